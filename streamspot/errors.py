@@ -1,0 +1,15 @@
+"""Errors whose message is meant for the user."""
+
+
+class StreamspotError(Exception):
+    """A failure with a one-line cause: bad input, a taken port, damaged weights."""
+
+
+class UsageError(StreamspotError, ValueError):
+    """A wrong call: an option or argument that can never work."""
+
+
+def cause_of(error: BaseException) -> str:
+    """An error's reason on one line, without the path or URL that its text may repeat."""
+    reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return " ".join(reason.split())

@@ -1,0 +1,56 @@
+"""Scores the spotter on a folder of labelled photos, or the whole pipeline on labelled videos."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from streamspot.errors import StreamspotError, UsageError
+from streamspot.evaluation.labels import labelled_photos
+from streamspot.evaluation.scoring import PhotoScores
+from streamspot.evaluation.sheet import Sheet
+from streamspot.evaluation.video_labels import labelled_videos
+from streamspot.files import check_target
+from streamspot.spotting.devices import Device
+from streamspot.spotting.spotter import Spotter
+
+log = logging.getLogger(__name__)
+
+
+def evaluate_folder(
+    folder: Path,
+    model: str | None = None,
+    device: Device = "auto",
+    sheet_path: Path | None = None,
+    overwrite: bool = False,
+) -> tuple[dict[str, Any], list[str]]:
+    """The figures, and why any input could not be read. Its words then count as missed."""
+    if videos := labelled_videos(folder):
+        if sheet_path:
+            raise UsageError("a sheet is drawn for photos; watch a video's mistakes with --record")
+        from streamspot.evaluation.video_scoring import evaluate_videos
+
+        return evaluate_videos(videos, model=model, device=device)
+
+    photos = labelled_photos(folder)
+    paths = [path for path, _ in photos]
+    if sheet_path:
+        if sheet_path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+            raise UsageError(f"{sheet_path}: a sheet's name ends in .png or .jpg")
+        check_target(sheet_path, paths, overwrite)
+    results = Spotter.for_files(len(paths), model, device).spot_files(paths)
+    scores, sheet, failures = PhotoScores(), Sheet(), []
+    for (path, truth), result in zip(tqdm(photos, disable=None, leave=False), results, strict=True):
+        if isinstance(result, StreamspotError):
+            log.error("%s", result)
+            failures.append(str(result))
+            scores.add(truth, np.zeros((0, 4, 2), np.float32), [])
+            continue
+        quads = np.array([word.quad for word in result.words], np.float32).reshape(-1, 4, 2)
+        texts = [word.text for word in result.words]
+        sheet.add(path, truth, quads, texts, scores.add(truth, quads, texts))
+    if sheet_path:
+        sheet.save(sheet_path)
+    return scores.figures(), failures

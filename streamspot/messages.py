@@ -1,0 +1,139 @@
+"""The messages of a run: the same on stdout, over ZeroMQ and in Python.
+
+This module imports nothing heavy, since subscribers load it.
+"""
+
+import builtins
+from typing import Any, Literal
+
+import msgspec
+
+VERSION = 1
+
+Point = tuple[float, float]
+Quad = tuple[Point, Point, Point, Point]
+State = Literal["connecting", "live", "stalled", "ended"]
+
+
+class Word(msgspec.Struct, frozen=True):
+    """`confidence` is the chance that the text is exactly right. `quad` runs clockwise from the
+    word's own top left."""
+
+    text: str
+    confidence: float
+    quad: Quad
+
+
+class Match(msgspec.Struct, frozen=True):
+    """The watchlist's entry for a word. `score` is 1 if it was read exactly, less for a near miss."""
+
+    entry: str
+    score: float
+
+
+class Bearing(msgspec.Struct, frozen=True):
+    """Degrees from the optical axis to the word's centre: to the right, and upwards."""
+
+    azimuth: float
+    elevation: float
+
+
+class TrackedWord(Word, frozen=True, omit_defaults=True):
+    """A word in view. Its `id` is never used twice in a source's run."""
+
+    id: int
+    line: str = ""
+    match: Match | None = None
+    bearing: Bearing | None = None
+
+
+class Line(Word, frozen=True):
+    """Words that belong together, joined by spaces. `words` are their indices, in reading order."""
+
+    words: tuple[int, ...]
+
+
+class Message(msgspec.Struct, frozen=True, kw_only=True, tag_field="type", tag=str.lower):
+    v: int = VERSION
+    source: str
+    run: str
+    seq: int
+    frame: int
+    time: float
+    captured_at: float | None
+    width: int
+    height: int
+
+    def fields_of(self, kind: "builtins.type[Message]") -> dict[str, Any]:
+        """Its values for the fields of a base class."""
+        return {name: getattr(self, name) for name in kind.__struct_fields__}
+
+    @property
+    def type(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def topic(self) -> str:
+        return topic_of("text" if isinstance(self, Event) else self.type, self.source)
+
+
+class Event(Message, frozen=True, kw_only=True):
+    id: int
+    text: str
+    confidence: float
+    quad: Quad
+    line: str
+    match: Match | None = None
+    bearing: Bearing | None = None
+    repaired: bool = False  # made up by a subscriber that missed the real one
+
+
+class Appeared(Event, frozen=True, kw_only=True):
+    """A word has come into view, and its text can be trusted."""
+
+
+class Changed(Event, frozen=True, kw_only=True):
+    """A word's settled text is no longer `previous`."""
+
+    previous: str
+
+
+class Lost(Event, frozen=True, kw_only=True):
+    """A word is gone. It was seen from `first_time` to `last_time`, last at `quad`."""
+
+    first_time: float
+    last_time: float
+
+
+class Frame(Message, frozen=True, kw_only=True):
+    """The words seen in one frame."""
+
+    words: list[TrackedWord]
+
+
+class Status(Message, frozen=True, kw_only=True):
+    """The heartbeat. `words` are those that have appeared and are not lost, after the source's
+    first `events` events."""
+
+    state: State
+    words: list[TrackedWord]
+    events: int
+    input_fps: float
+    processed_fps: float
+    dropped: int
+    delay: float
+
+
+AnyEvent = Appeared | Changed | Lost
+AnyMessage = Appeared | Changed | Lost | Frame | Status
+
+encode = msgspec.json.Encoder().encode
+decode = msgspec.json.Decoder(AnyMessage).decode
+
+
+def topic_of(kind: str, source: str) -> str:
+    return f"{kind}/{source}/"
+
+
+def schema() -> dict[str, Any]:
+    return msgspec.json.schema(AnyMessage)

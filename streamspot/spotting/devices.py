@@ -1,0 +1,83 @@
+"""Chooses the device, and makes a search on it."""
+
+import ctypes
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Literal, get_args
+
+from streamspot.errors import StreamspotError, UsageError
+from streamspot.spotting.engine import Engine
+from streamspot.spotting.search import Search
+from streamspot.spotting.weights import Weights
+
+log = logging.getLogger(__name__)
+
+Device = Literal["auto", "cpu", "cuda"]
+
+CUDA_HELP = 'run `pip install ".[cuda]"` in the streamspot folder'
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def search_on(
+    device: Device, model: str | Path | None = None, parallel: int = 1, logits: bool = False
+) -> Search:
+    if device not in get_args(Device):
+        raise UsageError(f"device must be auto, cpu or cuda, not {device!r}")
+    weights = Weights.load(model)
+    engine, note = None, ""
+    if device == "cuda" or (device == "auto" and _driver_problem() is None):
+        try:
+            engine = cuda_engine(weights)
+        except StreamspotError as error:
+            if device == "cuda":
+                raise
+            note = f" ({error})"
+    if engine is None:
+        from streamspot.spotting.openvino_engine import OpenVinoEngine
+
+        engine = OpenVinoEngine(weights, parallel)
+    if device == "auto":
+        log.log(logging.WARNING if note else logging.INFO, "device: %s%s", engine.name, note)
+    return Search(engine, weights.description, logits=logits)
+
+
+def cuda_engine(weights: Weights) -> Engine:
+    require_cuda()
+    try:
+        import numba_cuda  # noqa: F401
+    except ImportError:
+        raise StreamspotError(f"cannot use CUDA: numba-cuda is missing; {CUDA_HELP}") from None
+    from streamspot.spotting.cuda_engine import CudaEngine
+
+    return CudaEngine(weights)
+
+
+def require_cuda() -> None:
+    """Raises with what is missing, unless torch can use a GPU."""
+    problem = _driver_problem()
+    if problem is None:
+        import torch
+
+        if torch.version.cuda is None:
+            problem = "this torch was built without CUDA; install a CUDA build from pytorch.org"
+        elif not torch.cuda.is_available():
+            problem = f"torch needs a driver for CUDA {torch.version.cuda}; update NVIDIA's driver"
+    if problem:
+        raise StreamspotError(f"cannot use CUDA: {problem}")
+
+
+def _driver_problem() -> str | None:
+    """Asks the driver itself, since importing torch to find no GPU would cost seconds."""
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return f"there is no NVIDIA driver; install it, then {CUDA_HELP}"
+    count = ctypes.c_int()
+    if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) or not count.value:
+        return "NVIDIA's driver finds no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
+    return None

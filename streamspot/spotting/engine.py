@@ -1,0 +1,132 @@
+"""The part of spotting that differs between devices and runtimes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from streamspot.geometry import Floats, Pixels
+from streamspot.pixels import read_only
+from streamspot.spotting.strip import CROP_HEIGHT, STEP, Strip
+from streamspot_kernels.boxes import STRIDE, decode_boxes
+from streamspot_kernels.ctc import greedy_ctc
+from streamspot_kernels.roi_rotate import roi_rotate, standardise
+
+SIDE_UNIT = 32  # the network's coarsest stride
+SHARED_CHANNELS = 32
+SCORE_THRESHOLD = 0.45
+# Larger images go through the network in tiles, which bounds its memory.
+MAX_AREA, TILE, TILE_OVERLAP = 1920 * 1088, 1280, 96
+
+
+class Decoded(NamedTuple):
+    """See `greedy_ctc`."""
+
+    lengths: NDArray[np.int32]
+    labels: NDArray[np.int32]
+    confidences: Floats
+    positions: Floats
+    logits: Floats | None
+
+
+class Job(Protocol):
+    """Images of one size, on their way through an engine. Jobs are finished in their order."""
+
+    def detections(self) -> list[Floats]:
+        """For each image, rows of (box, score, chance of reading backwards)."""
+
+    def read(self, strip: Strip, shared: bool, logits: bool) -> Decoded:
+        """Reads words from the pixels, and from the shared features if the detector has run."""
+
+    def release(self) -> None:
+        """Frees its buffers for another job."""
+
+
+class Engine(Protocol):
+    name: str
+    batch_size: int  # images in a job, at most
+    depth: int  # how many rounds of jobs are worth having in flight
+
+    def start(self, images: Sequence[Pixels]) -> Job: ...
+
+
+class CpuEngine(ABC):
+    """The Numba kernels around a runtime's two networks. All arrays are channels-last."""
+
+    name: str
+    batch_size = depth = 1
+
+    @abstractmethod
+    def run_detector(self, image: Pixels) -> tuple[Floats, Floats]:
+        """The maps and shared features of an image whose sides are multiples of SIDE_UNIT."""
+
+    @abstractmethod
+    def run_reader(self, crops: Floats, shared: Floats, mask: Floats) -> Floats:
+        """The logits [steps, classes] of a strip."""
+
+    def start(self, images: Sequence[Pixels]) -> Job:
+        return _CpuJob(self, *images)
+
+
+class _CpuJob:
+    """Does its work when asked for the result, since a runtime reuses its output buffers."""
+
+    def __init__(self, engine: CpuEngine, image: Pixels) -> None:
+        self._engine, self._image = engine, image
+        self._shared: Floats | None = None
+
+    def detections(self) -> list[Floats]:
+        image = _padded(self._image)
+        whole = image.shape[0] * image.shape[1] <= MAX_AREA
+        maps, self._shared = self._engine.run_detector(image) if whole else self._run_tiled(image)
+        return [decode_boxes(maps, SCORE_THRESHOLD)]
+
+    def release(self) -> None:
+        self._shared = None
+
+    def read(self, strip: Strip, shared: bool, logits: bool) -> Decoded:
+        crops = np.zeros((CROP_HEIGHT, strip.length * STEP, 3), np.float32)
+        starts, widths = strip.starts * STEP, strip.steps * STEP
+        roi_rotate(read_only(self._image), 1.0, strip.regions, starts, widths, crops)
+        standardise(crops, starts, widths)
+        features = np.zeros((CROP_HEIGHT // STRIDE, strip.length, SHARED_CHANNELS), np.float32)
+        if shared and self._shared is not None:
+            roi_rotate(
+                self._shared, float(STRIDE), strip.regions, strip.starts, strip.steps, features
+            )
+        scores = self._engine.run_reader(crops, features, strip.mask())
+        return Decoded(
+            *greedy_ctc(scores, strip.starts, strip.steps), scores.copy() if logits else None
+        )
+
+    def _run_tiled(self, image: Pixels) -> tuple[Floats, Floats]:
+        stitched: list[Floats] = []
+        for (top, bottom, y), (left, right, x) in product(*map(_spans, image.shape[:2])):
+            parts = self._engine.run_detector(np.ascontiguousarray(image[top:bottom, left:right]))
+            cells = (image.shape[0] // STRIDE, image.shape[1] // STRIDE)
+            stitched = stitched or [np.empty((*cells, p.shape[2]), p.dtype) for p in parts]
+            for whole, part in zip(stitched, parts, strict=True):
+                kept = part[(y - top) // STRIDE :, (x - left) // STRIDE :]
+                whole[y // STRIDE : bottom // STRIDE, x // STRIDE : right // STRIDE] = kept
+        return stitched[0], stitched[1]
+
+
+def _spans(side: int) -> list[tuple[int, int, int]]:
+    """Equal, overlapping (start, end, start of the part to keep) that cover a side."""
+    count = max(1, -(-(side - 2 * TILE_OVERLAP) // (TILE - 2 * TILE_OVERLAP)))
+    size = rounded_up(-(-(side + 2 * TILE_OVERLAP * (count - 1)) // count))
+    starts = [min(index * (size - 2 * TILE_OVERLAP), side - size) for index in range(count)]
+    return [(start, start + size, start and start + TILE_OVERLAP) for start in starts]
+
+
+def rounded_up(side: int) -> int:
+    return -(-side // SIDE_UNIT) * SIDE_UNIT
+
+
+def _padded(image: Pixels) -> Pixels:
+    below, beside = (rounded_up(side) - side for side in image.shape[:2])
+    return np.asarray(cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_CONSTANT))

@@ -1,0 +1,65 @@
+"""What the reader made of one box, and how sure that is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamspot.geometry import Floats, areas, intersections, quads_of
+
+# Until weights are calibrated, the confidence is the reader's own. See `evidence`.
+UNCALIBRATED = [0.0, 1.0, 0.0, 0.0, 0.0]
+MIN_CONFIDENCE = 0.4  # of a word that is reported
+MAX_OVERLAP = 0.5  # of the smaller box
+
+
+@dataclass(slots=True)
+class Reading:
+    text: str
+    box: Floats
+    certainties: Floats  # one for each character
+    score: float  # the detector's
+    confidence: float = 0.0  # the chance that the text is exactly right
+    logits: Floats | None = None  # [steps, classes], where asked for
+    carried: bool = False  # moved here from an earlier frame, not read again
+
+    def evidence(self) -> list[float]:
+        """What the confidence is a logistic function of."""
+        characters = sum(map(str.isalnum, self.text))
+        certainty = math.prod(self.certainties.tolist())
+        return [
+            1.0,
+            logit(certainty),
+            logit(self.score),
+            float(characters < 3),
+            float(characters < 2),
+        ]
+
+    def calibrate(self, calibration: Sequence[float]) -> None:
+        total = sum(w * value for w, value in zip(calibration, self.evidence(), strict=True))
+        self.confidence = 1 / (1 + math.exp(-total))
+
+
+def logit(probability: float) -> float:
+    probability = min(max(probability, 1e-4), 1 - 1e-4)
+    return math.log(probability / (1 - probability))
+
+
+def boxes_in(readings: Sequence[Reading]) -> Floats:
+    return np.array([reading.box for reading in readings], np.float32).reshape(-1, 5)
+
+
+def without_overlaps(readings: Sequence[Reading]) -> list[Reading]:
+    """Where boxes overlap, keeps the one that was read best.
+
+    A fragment is easier to read than its whole word, so each further character counts too.
+    """
+    ranked = sorted(readings, key=lambda reading: -reading.confidence * len(reading.text) ** 0.5)
+    quads = quads_of(boxes_in(ranked))
+    sizes = areas(quads)
+    clashes = intersections(quads, quads) > MAX_OVERLAP * np.minimum(sizes[:, None], sizes)
+    kept = np.zeros(len(ranked), bool)
+    for index in range(len(ranked)):
+        kept[index] = not (clashes[index] & kept).any()
+    return [reading for reading, keep in zip(ranked, kept, strict=True) if keep]

@@ -1,0 +1,55 @@
+"""How words are laid side by side in the strip that the reader takes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamspot.geometry import Floats
+
+CROP_HEIGHT = 32
+STEP = 4  # columns of a crop to one CTC step
+SIDE_MARGIN, TOP_MARGIN = 0.2, 0.1  # around a box, in its heights
+STRETCH = 1.2  # gives narrow letters enough steps
+MIN_STEPS, MAX_STEPS = 8, 400
+
+
+@dataclass(frozen=True)
+class Strip:
+    """The regions to sample, and the steps that each takes. One empty step follows each word."""
+
+    regions: Floats
+    starts: NDArray[np.int32]
+    steps: NDArray[np.int32]
+    length: int
+    owners: NDArray[np.int32]  # each word's image in a batch
+
+    @classmethod
+    def of(
+        cls, boxes: Floats, round_to: int = 1, owners: NDArray[np.int32] | None = None
+    ) -> "Strip":
+        """`round_to` lengthens the strip, so that a runtime meets few distinct shapes."""
+        regions = regions_of(boxes)
+        steps = steps_of(regions)
+        ends = np.cumsum(steps + 1, dtype=np.int32)
+        length = -(-int(ends[-1]) // round_to) * round_to
+        owners = np.zeros_like(steps) if owners is None else owners
+        return cls(regions, ends - steps - 1, steps, length, owners)
+
+    def mask(self) -> Floats:
+        mask = np.zeros(self.length, np.float32)
+        for start, steps in zip(self.starts, self.steps, strict=True):
+            mask[start : start + steps] = 1
+        return mask
+
+
+def regions_of(boxes: Floats) -> Floats:
+    regions = np.array(boxes[:, :5], np.float32, order="C")
+    regions[:, 2] += 2 * SIDE_MARGIN * boxes[:, 3]
+    regions[:, 3] *= 1 + 2 * TOP_MARGIN
+    return regions
+
+
+def steps_of(regions: Floats) -> NDArray[np.int32]:
+    natural = STRETCH * CROP_HEIGHT / STEP * regions[:, 2] / regions[:, 3]
+    return np.clip(np.rint(natural), MIN_STEPS, MAX_STEPS).astype(np.int32)

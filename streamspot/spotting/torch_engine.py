@@ -1,0 +1,85 @@
+"""The network in torch: loading it for inference, and running it on a CPU."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from streamspot.errors import StreamspotError
+from streamspot.geometry import Floats, Pixels
+from streamspot.spotting.engine import CpuEngine
+from streamspot.spotting.network import Layer, Network
+from streamspot.spotting.weights import Weights
+
+
+def load_network(weights: Weights, prefix: str = "") -> Network:
+    network = Network(weights.description.alphabet)
+    try:
+        state = {name: torch.tensor(weights.arrays[prefix + name]) for name in network.state_dict()}
+        network.load_state_dict(state)
+    except (KeyError, RuntimeError) as error:
+        raise StreamspotError(f"{weights.path}: the weights do not fit the network") from error
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+
+
+def inference_parts(weights: Weights) -> tuple["FrameDetector", "StripReader"]:
+    """The network's halves, with their normalisation folded into the convolutions."""
+    network = load_network(weights).eval().requires_grad_(False)
+    for layer in [module for module in network.modules() if isinstance(module, Layer)]:
+        layer.conv = fuse_conv_bn_eval(layer.conv, layer.norm)
+        layer.norm = nn.Identity()  # type: ignore[assignment]
+    return FrameDetector(network).eval(), StripReader(network).eval()
+
+
+def fastest_precision(device: torch.device) -> torch.dtype:
+    """bf16 where the hardware has it. Emulated, it is slower than full precision."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+class FrameDetector(nn.Module):
+    """Bytes [N, H, W, 3] to channels-last maps and shared features."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.detector = network.detector
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        maps, shared = self.detector(images.permute(0, 3, 1, 2).to(self.detector.head.weight.dtype))
+        return maps.permute(0, 2, 3, 1), shared.permute(0, 2, 3, 1)
+
+
+class StripReader(nn.Module):
+    """A channels-last strip, its shared features and its mask to logits [steps, classes]."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.reader = network.reader
+
+    def forward(self, crops: Tensor, shared: Tensor, mask: Tensor) -> Tensor:
+        crops, shared = crops.permute(0, 3, 1, 2), shared.permute(0, 3, 1, 2)
+        logits: Tensor = self.reader(crops, shared, mask.view(1, 1, 1, -1))
+        return logits.permute(0, 2, 3, 1).flatten(0, 2)
+
+
+class TorchEngine(CpuEngine):
+    name = "cpu (torch)"
+
+    def __init__(self, weights: Weights, precision: torch.dtype | None = None) -> None:
+        self.precision = precision or fastest_precision(torch.device("cpu"))
+        self.detector, self.reader = (part.to(self.precision) for part in inference_parts(weights))
+
+    def run_detector(self, image: Pixels) -> tuple[Floats, Floats]:
+        maps, shared = self.detector(torch.from_numpy(image[None]))
+        return _array(maps[0]), _array(shared[0])
+
+    def run_reader(self, crops: Floats, shared: Floats, mask: Floats) -> Floats:
+        inputs = (torch.from_numpy(x).to(self.precision) for x in (crops[None], shared[None], mask))
+        return _array(self.reader(*inputs))
+
+
+def _array(tensor: Tensor) -> Floats:
+    return np.ascontiguousarray(tensor.float().numpy())

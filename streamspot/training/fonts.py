@@ -1,0 +1,152 @@
+"""Glyph atlases, drawn once from font files so that training needs no fonts."""
+
+import io
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from fontTools import agl
+from fontTools.ttLib import TTFont, TTLibError
+from PIL import Image, ImageDraw, ImageFont
+
+from streamspot.geometry import Pixels
+from streamspot.training.shards import Font
+
+LINE_HEIGHT, BASELINE, CAP_HEIGHT = 56, 41, 30
+PEN = 24  # room on the left for a glyph that leans back
+# Arrows, shapes and dingbats: pasted like words, so that pasting alone does not mean text.
+SYMBOLS = "←↑→↓↔⇐⇒■▣▤▥▦▩▲▶▼◀◆◈◉●◐★☀☂☎☕☰☷☺♠♣♥♦♪♻♿⚑⚙⚠⚡✂✈✉✔✦✱✿❄❖➔➤"
+
+Drawing = tuple[Pixels, int]  # a glyph on a line with its pen at PEN, and its advance
+
+
+class Glyph(NamedTuple):
+    column: int  # in the atlas
+    width: int
+    bearing: int
+    advance: int
+    top: int
+    bottom: int
+
+
+def atlases(paths: Iterable[Path], alphabet: str) -> list[Font]:
+    """One atlas for each usable font, and dot-matrix, stacked and symbol ones from some."""
+    logging.getLogger("fontTools").setLevel(logging.ERROR)
+    faces = {face.name: face for path in paths if (face := _Face.open(path, alphabet))}
+    families = Counter(face.family for face in faces.values())
+    fonts = []
+    for index, face in enumerate(faces.values()):
+        weight = face.commonness() / families[face.family] ** 0.5
+        fonts.append(_atlas(face.name, face.characters, face.draw, weight))
+        if face.is_plain() and index % 3 == 0:
+            capitals = [c for c in face.characters if c.isascii() and not c.islower()]
+            fonts.append(_atlas(f"{face.name}, dots", face.characters, face.draw_dots, weight / 6))
+            fonts.append(_atlas(f"{face.name}, stacked", capitals, face.draw_stacked, weight / 20))
+        if face.is_plain() and all(ord(symbol) in face.codes for symbol in SYMBOLS):
+            fonts.append(_atlas(f"{face.name}, symbols", " " + SYMBOLS, face.draw, 1, False))
+    return fonts
+
+
+class _Face:
+    def __init__(self, path: Path, codes: dict[int, str], alphabet: str) -> None:
+        probe = ImageFont.truetype(path, 100)
+        family, style = probe.getname()
+        self.name = f"{family} {style}"
+        self.family = (family or path.stem).removeprefix("TeX Gyre ").split()[0]
+        self.codes = codes
+        self.is_display = self.name.startswith("DSEG")
+        top = probe.getbbox("8" if self.is_display else "H", anchor="ls")[1]
+        self.font = probe.font_variant(size=100 * CAP_HEIGHT / max(-top, 30))
+        self.coarse = probe.font_variant(size=self.font.size / 3.5)
+        self.characters = [c for c in alphabet if c == " " or self._has(c)]
+        if self.name.startswith("DSEG7"):
+            self.characters = [c for c in self.characters if c in " 0123456789.:-"]
+        elif self.is_display or not self._has_true_lowercase():
+            self.characters = [c for c in self.characters if not c.islower()]
+
+    @classmethod
+    def open(cls, path: Path, alphabet: str) -> "_Face | None":
+        try:
+            with TTFont(path, lazy=True, fontNumber=0) as file:
+                codes = file.getBestCmap() or {}
+            # Symbol fonts put other glyphs at the letters' codes, and their names say so.
+            named = agl.toUnicode(codes.get(ord("A"), ""))
+            if not all(ord(c) in codes for c in "AH08") or named not in ("A", ""):
+                return None
+            face = cls(path, codes, alphabet)
+        except (OSError, TTLibError):
+            return None
+        unusable = "Math|Symbol|Dingbat|D050000L|Initials|Keyboard|Weather|Icons|Arrows|Hairline"
+        return None if re.search(unusable, face.name) or len(face.characters) < 11 else face
+
+    def _has(self, character: str) -> bool:
+        return ord(character) in self.codes and bool(self.draw(character)[0].any())
+
+    def _has_true_lowercase(self) -> bool:
+        return self._has("p") and np.flatnonzero(self.draw("p")[0].any(1))[-1] > BASELINE + 2
+
+    def is_plain(self) -> bool:
+        return self.commonness() >= 2
+
+    def commonness(self) -> float:
+        """Signs are mostly in sturdy, upright letters without serifs."""
+        if self.is_display:
+            return 0.6
+        stem = self.draw("H")[0] / 255
+        stroke = float(stem[BASELINE - 7].sum()) / 2
+        has_serifs = stem[BASELINE - 1].sum() > 2.5 * stroke
+        slanted = re.search("Italic|Oblique|Slanted", self.name)
+        return min(stroke / 4, 1.2) ** 1.5 * (1 if has_serifs else 2.5) * (0.35 if slanted else 1)
+
+    def draw(self, character: str) -> Drawing:
+        line = Image.new("L", (PEN + 3 * CAP_HEIGHT, LINE_HEIGHT))
+        ImageDraw.Draw(line).text((PEN, BASELINE), character, 255, self.font, anchor="ls")
+        return np.asarray(line), round(self.font.getlength(character))
+
+    def draw_dots(self, character: str) -> Drawing:
+        pitch = 4
+        grid = Image.new("1", ((PEN + 3 * CAP_HEIGHT) // pitch, LINE_HEIGHT // pitch))
+        origin = (PEN // pitch, BASELINE // pitch)
+        ImageDraw.Draw(grid).text(origin, character, 1, self.coarse, anchor="ls")
+        profile = np.array([0.45, 1, 1, 0.2])
+        dots = np.kron(np.asarray(grid), 255 * np.outer(profile, profile))
+        return dots.astype(np.uint8), pitch * round(self.coarse.getlength(character) + 0.4)
+
+    def draw_stacked(self, character: str) -> Drawing:
+        """A column of upright letters is a line whose glyphs are each turned to the left."""
+        upright = self.draw(character)[0][BASELINE - CAP_HEIGHT - 2 : BASELINE + 4]
+        left, _, width, _ = cv2.boundingRect(upright)
+        turned = np.rot90(upright[:, left : left + min(width, LINE_HEIGHT)])
+        line = np.zeros((LINE_HEIGHT, PEN + turned.shape[1]), np.uint8)
+        top = (LINE_HEIGHT - len(turned)) // 2
+        line[top : top + len(turned), PEN:] = turned
+        return line, turned.shape[1] + 2
+
+
+def _atlas(
+    name: str,
+    characters: Iterable[str],
+    draw: Callable[[str], Drawing],
+    weight: float,
+    is_text: bool = True,
+) -> Font:
+    pieces, column = [], 0
+    glyphs: dict[str, tuple[int, int, int, int, int, int]] = {}
+    for character in characters:
+        line, advance = draw(character)
+        left, top, width, height = cv2.boundingRect(line)
+        if character == " ":
+            glyphs[" "] = (0, 0, 0, max(advance, 9), LINE_HEIGHT, 0)
+        elif width:
+            glyphs[character] = (column, width, left - PEN, advance, top, top + height)
+            pieces.append(line[:, left : left + width])
+            column += width
+    encoded = io.BytesIO()
+    # Sixteen grey levels are plenty, and halve the size.
+    Image.fromarray(np.hstack(pieces) // 16 * 17).save(encoded, "WEBP", lossless=True, method=1)
+    return Font(name, encoded.getvalue(), glyphs, weight, is_text)

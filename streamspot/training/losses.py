@@ -1,0 +1,59 @@
+"""What training minimises."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from streamspot.training.targets import Targets
+from streamspot_kernels import boxes
+
+
+def detection_loss(maps: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
+    """The losses of the score and of the boxes, for maps [N, H, W, MAP_CHANNELS]."""
+    logits, score, weight = maps[..., boxes.SCORE], targets.score, targets.weight
+    positives = (score * weight).sum() + 100
+    entropy = functional.binary_cross_entropy_with_logits(logits, score, weight, reduction="sum")
+    guess = logits.sigmoid()
+    dice = 1 - 2 * (guess * score * weight).sum() / (((guess**2 + score**2) * weight).sum() + 1)
+
+    cells = maps[targets.cells]
+    edges = edge_distances(cells)
+    length, height = (targets.edges[:, :2] + targets.edges[:, 2:]).T
+    # Near an edge the error counts in word heights; far from it, in parts of the distance.
+    cushion = height[:, None] * edges.new_tensor([0.7, 0.3, 0.7, 0.3])
+    edge_error = ((edges + cushion) / (targets.edges + cushion)).log().abs().sum(1)
+    axis = torch.stack([(2 * targets.axis).cos(), (2 * targets.axis).sin()], 1)
+    axis_error = (
+        functional.smooth_l1_loss(
+            cells[:, boxes.AXIS_COS : boxes.AXIS_SIN + 1], axis, reduction="none", beta=0.05
+        ).sum(1)
+        * (length / height).clamp(1, 8).sqrt()
+    )
+    direction_error = functional.binary_cross_entropy_with_logits(
+        cells[:, boxes.REVERSED], targets.backwards, reduction="none"
+    ) * (targets.backwards != 0.5)
+    errors = edge_error + 0.5 * axis_error + 0.3 * direction_error
+    return entropy / positives + dice, (errors * targets.share).sum() / (targets.share.sum() + 1)
+
+
+def edge_distances(cells: Tensor) -> Tensor:
+    logs = cells[:, boxes.LEFT : boxes.BOTTOM + 1]
+    return boxes.EDGE_UNIT * logs.clamp(max=boxes.MAX_LOG_EDGE).exp()
+
+
+def reading_loss(
+    logits: Tensor, steps: Sequence[int], texts: Sequence[str], alphabet: str
+) -> Tensor:
+    """CTC loss for each character, of logits [steps, N, classes]."""
+    labels = [alphabet.index(character) + 1 for text in texts for character in text]
+    total = functional.ctc_loss(
+        logits.float().log_softmax(2),
+        torch.tensor(labels, dtype=torch.long, device=logits.device),
+        torch.tensor(steps),
+        torch.tensor([len(text) for text in texts]),
+        reduction="sum",
+        zero_infinity=True,
+    )
+    return total / (len(labels) + len(texts))

@@ -1,0 +1,99 @@
+"""Real photos and word crops, decoded and ready to sample from."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from streamspot.evaluation.labels import DO_NOT_CARE
+from streamspot.geometry import Floats, Pixels, boxes_of, intersections, quads_of
+from streamspot.sources.images import decode_image
+from streamspot.training.shards import Crop, Photo
+from streamspot_kernels.roi_rotate import roi_rotate
+
+# A real word is kept as a cutout, with its box BOX_HEIGHT high amid some of its surroundings.
+CUTOUT_HEIGHT, BOX_HEIGHT, CUTOUT_MARGIN = 48, 28, 20
+BACKGROUND_WIDTH = 192
+
+
+@dataclass(frozen=True)
+class Scene:
+    pixels: Tensor  # [H, W, 3] bytes
+    quads: Floats
+    texts: list[str | None]  # None where the direction of reading is unknown
+    cared: list[int]
+
+
+@dataclass(frozen=True)
+class Cutout:
+    pixels: Tensor  # [CUTOUT_HEIGHT, W, 3] bytes
+    text: str
+
+
+class Photos:
+    def __init__(
+        self, photos: Sequence[Photo], crops: Sequence[Crop], alphabet: str, device: torch.device
+    ) -> None:
+        self.device, self.alphabet = device, set(alphabet)
+        self.scenes: list[Scene] = []
+        self.cutouts: list[Cutout] = []
+        backgrounds = []
+        chance = random.Random(0)
+        for photo in photos:
+            image = decode_image(photo.image)
+            scene = self._scene(image, photo)
+            self.scenes.append(scene)
+            for index in scene.cared:
+                self._cut_out(
+                    image, boxes_of(scene.quads[index : index + 1])[0], scene.texts[index]
+                )
+            backgrounds += _backgrounds(image, scene.quads, max(6, 300 // len(photos)), chance)
+        for crop in crops:
+            image = decode_image(crop.image)
+            height, width = image.shape[:2]
+            # Crops come with a little of the margin that boxes lack.
+            box = [width / 2, height / 2, max(width - 0.15 * height, 1), 0.88 * height, 0]
+            self._cut_out(image, np.array(box, np.float32), crop.text)
+        plain = np.full((CUTOUT_HEIGHT, BACKGROUND_WIDTH, 3), 128, np.uint8)
+        self.backgrounds = torch.from_numpy(np.stack([plain, *backgrounds])).to(device)
+
+    def _scene(self, image: Pixels, photo: Photo) -> Scene:
+        quads = np.array(photo.quads, np.float32).reshape(-1, 4, 2)
+        texts: list[str | None] = list(photo.texts)
+        cared = []
+        for index, (_, _, width, height, _) in enumerate(boxes_of(quads)):
+            if photo.texts[index] == DO_NOT_CARE or min(width, height) < 2:
+                continue
+            cared.append(index)
+            if height > 1.5 * width and len(photo.texts[index]) > 2:
+                # A vertical word whose corners start from the picture's top left, not its own.
+                quads[index], texts[index] = np.roll(quads[index], -1, axis=0), None
+        return Scene(torch.tensor(image, device=self.device), quads, texts, cared)
+
+    def _cut_out(self, image: Pixels, box: Floats, text: str | None) -> None:
+        if text and self.alphabet.issuperset(text):
+            scale = BOX_HEIGHT / box[3]
+            width = min(round(box[2] * scale), 800) + 2 * CUTOUT_MARGIN
+            region = [*box[:2], box[2] + 2 * CUTOUT_MARGIN / scale, CUTOUT_HEIGHT / scale, box[4]]
+            pixels = _sampled(image, np.array([region], np.float32), width)
+            self.cutouts.append(Cutout(torch.from_numpy(pixels).to(self.device), text))
+
+
+def _backgrounds(image: Pixels, words: Floats, tries: int, chance: random.Random) -> list[Pixels]:
+    found = []
+    for _ in range(tries):
+        height = chance.uniform(16, 70)
+        x, y = chance.uniform(0.1, 0.9) * image.shape[1], chance.uniform(0.1, 0.9) * image.shape[0]
+        region = np.array([[x, y, 4 * height, height, chance.gauss(0, 0.3)]], np.float32)
+        if not intersections(quads_of(region), words).any():
+            found.append(_sampled(image, region, BACKGROUND_WIDTH))
+    return found
+
+
+def _sampled(image: Pixels, region: Floats, width: int) -> Pixels:
+    strip = np.zeros((CUTOUT_HEIGHT, width, 3), np.float32)
+    roi_rotate(image, 1.0, region, np.zeros(1, np.int32), np.array([width], np.int32), strip)
+    return np.rint(strip).astype(np.uint8)

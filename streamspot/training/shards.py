@@ -1,0 +1,63 @@
+"""Training material as compact records, in shard files small enough to copy anywhere."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from streamspot.errors import StreamspotError
+from streamspot.files import write_atomically
+
+SUFFIX = ".shard"
+MAX_SHARD_BYTES = 8 << 20
+
+
+class Font(msgspec.Struct, tag=True):
+    """One typeface's glyphs, side by side in an encoded grey image."""
+
+    name: str
+    image: bytes
+    glyphs: dict[str, tuple[int, int, int, int, int, int]]  # see fonts.Glyph
+    weight: float  # how often to use it
+    is_text: bool = True
+
+
+class WordList(msgspec.Struct, tag=True):
+    name: str
+    words: str  # one to a line
+
+
+class Photo(msgspec.Struct, tag=True):
+    image: bytes
+    quads: list[list[list[float]]]
+    texts: list[str]
+    validation: bool = False
+
+
+class Crop(msgspec.Struct, tag=True):
+    image: bytes
+    text: str
+
+
+Record = Font | WordList | Photo | Crop
+
+
+def write_shards(folder: Path, name: str, records: Iterable[Record]) -> None:
+    """Replaces the shards of this name. Records are dealt in turn, so any shard is a fair part."""
+    encoded = [msgspec.Raw(msgspec.msgpack.encode(record)) for record in records]
+    count = sum(map(len, encoded)) // MAX_SHARD_BYTES + 1
+    paths = [folder / f"{name}-{index:03}{SUFFIX}" for index in range(count)]
+    for index, path in enumerate(paths):
+        write_atomically(path, msgspec.msgpack.encode(encoded[index::count]))
+    for stale in set(folder.glob(f"{name}-[0-9][0-9][0-9]{SUFFIX}")) - set(paths):
+        stale.unlink()
+
+
+def read_shards(folder: Path) -> list[Record]:
+    records: list[Record] = []
+    for path in sorted(folder.glob(f"*{SUFFIX}")):
+        try:
+            records += msgspec.msgpack.decode(path.read_bytes(), type=list[Record])
+        except msgspec.DecodeError as error:
+            raise StreamspotError(f"{path}: damaged shard; run `streamspot prepare`") from error
+    return records

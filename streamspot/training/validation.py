@@ -1,0 +1,57 @@
+"""Scores weights on held-out photos, and calibrates their confidence there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamspot.evaluation.labels import Labels
+from streamspot.evaluation.scoring import Judgement, Tally, judge
+from streamspot.geometry import quads_of
+from streamspot.sources.images import decode_image
+from streamspot.spotting.readings import MIN_CONFIDENCE, Reading, boxes_in
+from streamspot.spotting.search import Search
+from streamspot.training.shards import Photo
+
+MIN_CALIBRATION_WORDS = 200
+
+
+@dataclass(frozen=True)
+class Validation:
+    tally: Tally
+    calibration: list[float]
+
+
+def validate(search: Search, photos: Sequence[Photo]) -> Validation:
+    truths = [Labels(np.array(p.quads, np.float32).reshape(-1, 4, 2), p.texts) for p in photos]
+    spotted = [search(decode_image(photo.image)) for photo in photos]
+    examples = [
+        (reading.evidence(), verdict == "right")
+        for truth, readings in zip(truths, spotted, strict=True)
+        for reading, verdict in zip(readings, _judged(truth, readings).verdicts, strict=True)
+        if verdict != "ignored"
+    ]
+    calibration = search.calibration
+    if sum(right for _, right in examples) >= MIN_CALIBRATION_WORDS:
+        calibration = _logistic_fit(examples)
+    tally = Tally()
+    for truth, readings in zip(truths, spotted, strict=True):
+        for reading in readings:
+            reading.calibrate(calibration)
+        tally.add(_judged(truth, [r for r in readings if r.confidence >= MIN_CONFIDENCE]))
+    return Validation(tally, calibration)
+
+
+def _judged(truth: Labels, readings: list[Reading]) -> Judgement:
+    return judge(truth, quads_of(boxes_in(readings)), [reading.text for reading in readings])
+
+
+def _logistic_fit(examples: Sequence[tuple[list[float], bool]]) -> list[float]:
+    """Newton's method, with a light pull towards zero."""
+    inputs, outcomes = (np.array(column, float) for column in zip(*examples, strict=True))
+    weights = np.zeros(inputs.shape[1])
+    for _ in range(20):
+        guess = 1 / (1 + np.exp(-inputs @ weights))
+        curvature = inputs.T * (guess * (1 - guess)) @ inputs + np.eye(len(weights))
+        weights += np.linalg.solve(curvature, inputs.T @ (outcomes - guess) - weights)
+    return [round(float(weight), 4) for weight in weights]
