@@ -1,0 +1,47 @@
+"""Reads the words in live video, and tells robots and vehicles about them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from streamspot.errors import StreamspotError, UsageError
+from streamspot.messages import Appeared, Changed, Frame, Line, Lost, Status, TrackedWord, Word
+
+if TYPE_CHECKING:
+    from streamspot.outputs.subscriber import subscribe
+    from streamspot.pipeline.stream import Stream
+    from streamspot.pipeline.watch import watch
+    from streamspot.spotting.lines import lines_of
+    from streamspot.spotting.spotter import Spotter
+
+__all__ = [
+    "Appeared",
+    "Changed",
+    "Frame",
+    "Line",
+    "Lost",
+    "Spotter",
+    "Status",
+    "Stream",
+    "StreamspotError",
+    "TrackedWord",
+    "UsageError",
+    "Word",
+    "lines_of",
+    "subscribe",
+    "watch",
+]
+
+# Loaded on first use, so that a subscriber never imports the decoder or the network.
+_MODULES = {
+    "Spotter": "spotting.spotter",
+    "Stream": "pipeline.stream",
+    "lines_of": "spotting.lines",
+    "subscribe": "outputs.subscriber",
+    "watch": "pipeline.watch",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'streamspot' has no attribute {name!r}")
+    return getattr(import_module(f"streamspot.{_MODULES[name]}"), name)

@@ -1,0 +1,3 @@
+from streamspot.cli.main import main
+
+raise SystemExit(main())

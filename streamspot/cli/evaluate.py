@@ -1,0 +1,22 @@
+"""`streamspot evaluate`."""
+
+from argparse import Namespace
+from typing import Any
+
+from streamspot.cli.console import show
+from streamspot.evaluation.evaluate import evaluate_folder
+
+
+def evaluate(arguments: Namespace) -> int:
+    device = arguments.device or "auto"
+    scores, failures = evaluate_folder(
+        arguments.folder, arguments.model, device, arguments.sheet, arguments.overwrite
+    )
+    show(scores, lambda: [f"{name:22} {_readable(value)}" for name, value in scores.items()])
+    return int(bool(failures))
+
+
+def _readable(value: Any) -> str:
+    if isinstance(value, dict):
+        return "  ".join(f"{name} {figure}" for name, figure in value.items())
+    return str(value)

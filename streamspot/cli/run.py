@@ -1,0 +1,80 @@
+"""`streamspot run` and `streamspot demo`."""
+
+import logging
+import os
+import sys
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from streamspot.cli.console import show_message
+from streamspot.cli.signals import on_interrupt
+from streamspot.errors import cause_of
+from streamspot.pipeline.config import RUN_KEYS, SOURCE_KEYS, Config, make_config
+from streamspot.pipeline.pipeline import Pipeline
+
+log = logging.getLogger(__name__)
+
+
+def run(arguments: Namespace) -> int:
+    return _run(make_config(arguments.sources, arguments.config, **_options(arguments)))
+
+
+def demo(arguments: Namespace) -> int:
+    from streamspot.demo import render_demo
+
+    with tempfile.TemporaryDirectory() as folder:
+        clip = Path(folder) / "demo.mp4"
+        # A page needs something to show for as long as it is open.
+        config = make_config(
+            [clip], **_options(arguments), realtime=arguments.view, loop=arguments.view
+        )
+        log.info("rendering a short drive past some signs")
+        render_demo(clip)
+        return _run(config)
+
+
+def _options(arguments: Namespace) -> dict[str, object]:
+    keys = (RUN_KEYS | SOURCE_KEYS) - {"sources"}
+    return {key: value for key, value in vars(arguments).items() if key in keys}
+
+
+def _run(config: Config) -> int:
+    has_other_outputs = any((config.publish, config.record, config.view, config.xml, config.crops))
+    with Pipeline(config) as pipeline, on_interrupt(pipeline.stop), _Progress(pipeline) as progress:
+        while (messages := pipeline.poll()) is not None:
+            progress.refresh()
+            try:
+                for message in messages:
+                    show_message(message)
+            except OSError as error:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                if has_other_outputs or not isinstance(error, BrokenPipeError):
+                    pipeline.fail(f"standard output: {cause_of(error)}")
+                if not has_other_outputs:
+                    pipeline.stop()
+    return 1 if pipeline.failures else 0
+
+
+class _Progress:
+    """Seconds of video done, out of the total where every source has a known length."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._sources = list(pipeline.health.values())
+        self._bar = tqdm(disable=None, leave=False, unit="s", unit_scale=True, delay=0.3)
+
+    def refresh(self) -> None:
+        lengths = [s.position if s.state == "ended" else s.duration for s in self._sources]
+        self._bar.total = None if None in lengths else sum(filter(None, lengths))
+        done = sum(min(s.position, s.duration or s.position) for s in self._sources)
+        rate = sum(source.processed.per_second() for source in self._sources)
+        self._bar.set_postfix_str(f"{rate:.0f} frames/s", refresh=False)
+        self._bar.update(done - self._bar.n)
+
+    def __enter__(self) -> "_Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()

@@ -1,0 +1,43 @@
+"""`streamspot spot`."""
+
+import logging
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from streamspot.cli.console import show
+from streamspot.errors import StreamspotError
+from streamspot.sources.images import images_in
+from streamspot.spotting.lines import lines_of
+from streamspot.spotting.spotter import SpottedImage, Spotter
+
+log = logging.getLogger(__name__)
+
+
+def spot(arguments: Namespace) -> int:
+    paths, failed = [], False
+    for path in arguments.paths:
+        found = images_in(path) if path.is_dir() else [path]
+        if not found:
+            log.error("%s: no images in this folder", path)
+            failed = True
+        paths += found
+    spotter = Spotter.for_files(len(paths), arguments.model, arguments.device or "auto")
+    results = zip(paths, spotter.spot_files(paths), strict=True)
+    for path, result in tqdm(results, total=len(paths), disable=None, leave=False, delay=1):
+        if isinstance(result, StreamspotError):
+            log.error("%s", result)
+            failed = True
+        else:
+            _show(path, result)
+    return int(failed)
+
+
+def _show(path: Path, image: SpottedImage) -> None:
+    name, lines = os.fsencode(path).decode(errors="replace"), lines_of(image.words)
+    show(
+        {"image": name, **vars(image), "lines": lines},
+        lambda: [name, *(f"  {line.text}  ({line.confidence:.0%})" for line in lines)],
+    )

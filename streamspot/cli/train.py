@@ -1,0 +1,35 @@
+"""`streamspot prepare` and `streamspot train`."""
+
+import logging
+import threading
+from argparse import Namespace
+from collections import Counter
+
+from streamspot.cli.signals import on_interrupt
+from streamspot.training import prepare as preparation
+
+log = logging.getLogger(__name__)
+
+
+def prepare(arguments: Namespace) -> int:
+    out = arguments.out or preparation.prepared_folder()
+    records = preparation.prepare(out, arguments.fonts, arguments.words, arguments.data)
+    counts = Counter(type(record).__name__ for record in records)
+    log.info("wrote %s to %s", ", ".join(f"{n} {kind} records" for kind, n in counts.items()), out)
+    return 0
+
+
+def train(arguments: Namespace) -> int:
+    from streamspot.training.trainer import Trainer, starting_weights, training_device
+
+    out = arguments.out
+    start = starting_weights(out, arguments.start, arguments.scratch, arguments.overwrite)
+    device = training_device(arguments.device or "auto")
+    trainer = Trainer(
+        preparation.training_records(arguments.data), start, device, arguments.threads
+    )
+    stop = threading.Event()
+    with on_interrupt(stop.set):
+        trainer.run(out, arguments.minutes, stop)
+    log.info("wrote %s%s", out, "; the same command resumes" if stop.is_set() else "")
+    return 0

@@ -1,0 +1,99 @@
+"""Messages over ZeroMQ, with a heartbeat for each source."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Mapping
+
+import zmq
+
+from streamspot import messages
+from streamspot.errors import StreamspotError
+from streamspot.outputs.output import Output, Report
+from streamspot.outputs.sockets import Guard, attach
+from streamspot.sources.frame import SourceFrame, Stamp
+from streamspot.sources.health import Health
+
+log = logging.getLogger(__name__)
+
+STATUS_SECONDS = 1.0
+BACKLOG = 2000  # messages kept for a slow subscriber, which then misses the newer ones
+FLUSH_MILLISECONDS = 1000
+RECONNECT_SECONDS = 0.3  # a subscriber that was already waiting has connected by then
+
+
+class Publisher(Output):
+    def __init__(
+        self,
+        endpoint: str,
+        run: str,
+        health: Mapping[str, Health],
+        frames: bool,
+        subscribers: int = 0,
+        secret_key: str | None = None,
+        allowed_keys: str | None = None,
+    ) -> None:
+        self.label, self._health, self._frames = endpoint, health, frames
+        self._awaited = subscribers
+        self._latest = {name: Report(name, run, Stamp()) for name in health}
+        self._status_count = dict.fromkeys(health, 0)
+        self._next_status = self._bound = time.monotonic()
+        self._subscriptions: dict[bytes, int] = {}
+        self._context = zmq.Context()
+        self._socket = self._context.socket(zmq.XPUB)
+        self._guard = Guard(self._context)
+        self._socket.sndhwm, self._socket.linger = BACKLOG, FLUSH_MILLISECONDS
+        self._socket.setsockopt(zmq.XPUB_VERBOSE, 1)
+        self._socket.maxmsgsize = 4096  # subscribers send only their topics
+        try:
+            self._guard.protect(self._socket, secret_key, allowed_keys)
+            attach(self._socket, endpoint, bind=True)
+        except StreamspotError:
+            self.close()
+            raise
+        if not secret_key and re.match(r"tcp://(?!127\.|localhost:|lo:|\[::1\])", endpoint):
+            log.warning("%s: anyone on this network can listen; see --secret-key", endpoint)
+
+    def await_audience(self, stop: threading.Event) -> None:
+        count = self._awaited
+        if count:
+            log.info("waiting for %d subscriber(s) on %s", count, self.label)
+        while not stop.is_set():
+            self._socket.poll(20)
+            self.tick()
+            # A subscriber may ask for several topics, so the most asked-for one counts them.
+            joined = max(self._subscriptions.values(), default=0)
+            if joined >= count and time.monotonic() - self._bound > RECONNECT_SECONDS:
+                return
+
+    def write(self, report: Report, picture: SourceFrame | None) -> None:
+        self._latest[report.source] = report
+        for event in report.events:
+            self._send(event)
+        if self._frames and report.frame:
+            self._send(report.frame)
+        if report.ended:
+            self._send_status(report.source)
+
+    def tick(self) -> None:
+        while self._socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+            request = self._socket.recv()
+            if request.startswith(b"\1") and len(self._subscriptions) < 1000:
+                self._subscriptions[request] = self._subscriptions.get(request, 0) + 1
+        if time.monotonic() >= self._next_status:
+            self._next_status = max(self._next_status + STATUS_SECONDS, time.monotonic() + 0.5)
+            for source in self._latest:
+                self._send_status(source)
+
+    def close(self) -> None:
+        self._socket.close()
+        self._guard.close()
+        self._context.term()
+
+    def _send_status(self, source: str) -> None:
+        self._send(self._latest[source].status(self._status_count[source], self._health[source]))
+        self._status_count[source] += 1
+
+    def _send(self, message: messages.Message) -> None:
+        self._socket.send_multipart([message.topic.encode(), messages.encode(message)])

@@ -1,0 +1,68 @@
+"""The queues from the sources to the spotter, served in turn."""
+
+import threading
+from collections import deque
+from collections.abc import Sequence
+from enum import Enum
+
+from streamspot.sources.frame import SourceFrame
+
+FILE_DEPTH, LIVE_DEPTH = 3, 2
+
+
+class Break(Enum):
+    """In place of a frame: the source has dropped out, or is over."""
+
+    OUTAGE = "outage"
+    END = "end"
+
+
+Item = SourceFrame | Break
+
+
+class Inbox:
+    def __init__(self, names: Sequence[str]) -> None:
+        self._queues: dict[str, deque[Item]] = {name: deque() for name in names}
+        self._open = set(names)
+        self._changed = threading.Condition()
+
+    def put(self, name: str, item: Item) -> int:
+        """A file waits for room; a live source drops its oldest frame. Returns how many went."""
+        with self._changed:
+            queue, dropped = self._queues.get(name, deque()), 0
+            if isinstance(item, SourceFrame) and item.live:
+                frames = [waiting for waiting in queue if isinstance(waiting, SourceFrame)]
+                if len(frames) >= LIVE_DEPTH:
+                    queue.remove(frames[0])
+                    dropped = 1
+            elif isinstance(item, SourceFrame):
+                self._changed.wait_for(lambda: len(queue) < FILE_DEPTH or name not in self._open)
+            if name in self._open:
+                queue.append(item)
+                if item is Break.END:
+                    self._open.remove(name)
+                self._changed.notify_all()
+            return dropped
+
+    def take(self, wait: bool = True) -> list[tuple[str, Item]] | None:
+        """One item from each source that has any, so none waits for another. None at the end."""
+        with self._changed:
+            if wait:
+                self._changed.wait_for(lambda: not self._queues or any(self._queues.values()))
+            if not self._queues:
+                return None
+            items = [(name, queue.popleft()) for name, queue in self._queues.items() if queue]
+            for name, item in items:
+                if item is Break.END:
+                    del self._queues[name]
+            self._changed.notify_all()
+            return items
+
+    def close(self) -> None:
+        """Ends every source now, without waiting for one that is stuck in a connect."""
+        with self._changed:
+            self._open.clear()
+            for queue in self._queues.values():
+                queue.clear()
+                queue.append(Break.END)
+            self._changed.notify_all()

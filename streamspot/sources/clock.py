@@ -1,0 +1,69 @@
+"""Times that always rise, from timestamps that may be missing, jump or restart."""
+
+USUAL_STEP = 1 / 25
+LEAST_STEP = 1e-4
+MAX_LIVE_JUMP = 2.0  # seconds by which timestamps may outrun the frames' arrival
+MAX_CAMERA_SKEW = 10.0
+MAX_LAG, LIVE_EDGE_WAIT = 1.0, 0.015
+
+
+class Clock:
+    """A source's `time`: seconds from its first frame, across loops and reconnects."""
+
+    def __init__(self) -> None:
+        self._time: float | None = None
+        self._timestamp: float | None = None
+        self._arrived: float | None = None
+        self._step = USUAL_STEP
+
+    def restart(self, frame_rate: float | None) -> None:
+        """The next timestamp has nothing to do with the last."""
+        self._timestamp = None
+        self._step = 1 / frame_rate if frame_rate and frame_rate <= 240 else USUAL_STEP
+
+    def tick(self, timestamp: float | None, arrived: float | None = None) -> float:
+        """`arrived` is given for live frames, on any steady clock."""
+        step = 0.0
+        if timestamp is not None and self._timestamp is not None:
+            step = timestamp - self._timestamp
+        if arrived is not None and self._arrived is not None:
+            waited = arrived - self._arrived
+            if step <= 0 or abs(step - waited) > MAX_LIVE_JUMP:
+                step = waited
+        elif step <= 0:
+            step = self._step
+        self._time = 0.0 if self._time is None else self._time + max(step, LEAST_STEP)
+        if timestamp is None and self._timestamp is not None:
+            timestamp = self._timestamp + step
+        self._timestamp, self._arrived = timestamp, arrived
+        return round(self._time, 6)
+
+
+def capture_time(by_camera: float | None, arrived: float, offset: float) -> float:
+    """The camera's word on when a frame was taken, unless its clock was plainly never set."""
+    if (
+        by_camera is None
+        or min(abs(by_camera + o - arrived) for o in (0, offset)) > MAX_CAMERA_SKEW
+    ):
+        by_camera = arrived
+    return round(by_camera + offset, 6)
+
+
+class Backlog:
+    """Notices when decoding is slower than the camera, so that packets pile up in the socket."""
+
+    def __init__(self) -> None:
+        self._origin = float("inf")
+        self._skipping = False
+
+    def should_skip(self, timestamp: float, keyframe: bool, now: float, waited: float) -> bool:
+        """`waited` is how long the packet took to come. Skipping ends at a fresh keyframe."""
+        if waited > LIVE_EDGE_WAIT or now - timestamp < self._origin:
+            self._origin = now - timestamp
+        lag = now - timestamp - self._origin
+        if keyframe and self._skipping:
+            # Skipping takes no time, so a lag that outlasts it is a jump of the timestamps.
+            self._skipping = lag > MAX_LAG and waited < LIVE_EDGE_WAIT / 3
+        elif lag > MAX_LAG:
+            self._skipping = True
+        return self._skipping

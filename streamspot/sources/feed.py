@@ -1,0 +1,92 @@
+"""A source's frames for as long as it is wanted: paced, looped and reconnected."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+from av.video.reformatter import VideoReformatter
+
+from streamspot.errors import StreamspotError
+from streamspot.sources.address import Address
+from streamspot.sources.clock import Clock, capture_time
+from streamspot.sources.frame import Converter, SourceFrame, Stamp
+from streamspot.sources.health import Health
+from streamspot.sources.settings import SourceConfig
+from streamspot.sources.video import Refused, Video
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY, LONGEST_RETRY, REFUSED_RETRY = 0.2, 1.0, 30.0
+
+
+class Feed:
+    def __init__(self, config: SourceConfig, health: Health, stop: threading.Event) -> None:
+        self.config, self.health, self.stop = config, health, stop
+        self.address = Address.of(config.url)
+        self._clock, self._converter = Clock(), Converter(VideoReformatter())
+        self._count = 0
+        self._live = self.address.kind != "file"
+        self._began: float | None = None
+        self._complaint = ""
+
+    def __iter__(self) -> Iterator[SourceFrame | None]:
+        """Frames, and None where they break off. A failure for good raises StreamspotError."""
+        wait = FIRST_RETRY
+        while not self.stop.is_set():
+            before = self._count
+            try:
+                with closing(Video(self.address, self.config)) as video:
+                    yield from self._frames(video)
+                if self._live:
+                    raise StreamspotError("the stream ended")
+                if not self._count and not self.stop.is_set():
+                    raise StreamspotError("no frame could be decoded")
+                if not self.config.loop:
+                    return
+            except StreamspotError as error:
+                refused = isinstance(error, Refused)
+                # Trying a wrong password for ever would get the account locked.
+                if not self._live or (refused and not self._count):
+                    raise StreamspotError(f"{self.address.label}: {error}") from None
+                self._complain(str(error))
+                if self._count > before:
+                    wait = FIRST_RETRY
+                    yield None
+                self.stop.wait(REFUSED_RETRY if refused else wait)
+                wait = min(2 * wait, LONGEST_RETRY)
+
+    def _frames(self, video: Video) -> Iterator[SourceFrame]:
+        self._live, config = video.live, self.config
+        self._clock.restart(video.frame_rate)
+        if not (video.live or config.loop):
+            self.health.duration = video.duration
+        for picture in video.pictures():
+            timestamp = picture.time if video.has_timestamps else None
+            seconds = self._clock.tick(timestamp, time.monotonic() if video.live else None)
+            if config.realtime and not video.live:
+                self._began = self._began or time.monotonic()
+                self.stop.wait(self._began + seconds - time.monotonic())
+            if self.stop.is_set():
+                return
+            live, captured_at = video.live or config.realtime, None
+            if live:
+                by_camera = (
+                    None if video.epoch is None or timestamp is None else video.epoch + timestamp
+                )
+                captured_at = capture_time(by_camera, time.time(), config.time_offset)
+            if self._complaint:
+                log.info("%s: connected", self.address.label)
+                self._complaint = ""
+            stamp = Stamp(self._count, seconds, captured_at, *video.shown_size(picture))
+            self._count += 1
+            self.health.received(live, skipped=video.skipped)
+            video.skipped = 0
+            yield SourceFrame(stamp, picture, self._converter, time.monotonic(), live)
+
+    def _complain(self, cause: str) -> None:
+        self.health.failed()
+        if cause != self._complaint and not self.stop.is_set():
+            log.warning("%s: %s; trying again until it is there", self.address.label, cause)
+        self._complaint = cause

@@ -1,0 +1,120 @@
+"""Constant-velocity Kalman filters for the centre, size and angle of many words at once.
+
+Noise is counted in word heights, so a filter's covariance depends only on when the word was seen,
+never on where. filterpy works out each covariance and gain once, and NumPy applies them to all.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from filterpy import kalman
+from numpy.typing import NDArray
+
+from streamspot.geometry import Floats, wrapped
+
+JITTER = 0.08  # of a detected centre, in word heights: the unit of the numbers below
+# For the centre, then for size and angle:
+FIRST_SPEED = (120.0, 6.0)  # spread of a new word's speed, per second
+ACCELERATION = (2500.0, 30.0)  # variance that the speed gains in a second
+DRIFT = (25.0, 3.0)  # variance that the value gains in a second, from errors in camera motion
+COLUMNS = [0, 0, 1, 1, 1]  # which of the two each of a box's five numbers uses
+
+Covariance = tuple[float, float, float]  # value, between, speed
+Covariances = tuple[Covariance, ...]
+
+
+class BoxFilters:
+    """One row for each word, of (x, y, log width, log height, angle) and their speeds."""
+
+    def __init__(self) -> None:
+        self.values = np.zeros((0, 5), np.float32)
+        self.speeds = np.zeros((0, 5), np.float32)
+        self.covariances: list[Covariances] = []
+
+    def boxes(self) -> Floats:
+        boxes = self.values.copy()
+        boxes[:, 2:4] = np.exp(boxes[:, 2:4])
+        return boxes
+
+    def spreads(self) -> Floats:
+        """How far from its predicted centre each word is likely to be seen, in word heights."""
+        variances = np.array([centre[0] for centre, _ in self.covariances], np.float32)
+        return JITTER * np.sqrt(variances + 1)
+
+    def add(self, boxes: Floats) -> None:
+        self.values = np.concatenate([self.values, _measured(boxes)])
+        self.speeds = np.concatenate([self.speeds, np.zeros_like(boxes)])
+        self.covariances += [tuple((1.0, 0.0, speed**2) for speed in FIRST_SPEED)] * len(boxes)
+
+    def keep(self, rows: list[int]) -> None:
+        self.values, self.speeds = self.values[rows], self.speeds[rows]
+        self.covariances = [self.covariances[row] for row in rows]
+
+    def predict(self, seconds: float, camera: Floats | None) -> None:
+        """`camera` is the 2×3 similarity that takes the last frame's scene to this one's."""
+        if camera is not None:
+            turn = camera[:, :2]
+            self.values[:, :2] = self.values[:, :2] @ turn.T + camera[:, 2]
+            self.speeds[:, :2] = self.speeds[:, :2] @ turn.T
+            self.values[:, 2:4] += math.log(math.hypot(*turn[0]))
+            self.values[:, 4] += math.atan2(turn[1, 0], turn[0, 0])
+        self.values += self.speeds * seconds
+        self.values[:, 2:4] = self.values[:, 2:4].clip(0, 10)
+        step = _rounded(seconds)
+        self.covariances = [_predicted(covariances, step) for covariances in self.covariances]
+
+    def update(self, rows: NDArray[np.intp], boxes: Floats) -> None:
+        gains = []
+        for row in rows.tolist():
+            self.covariances[row], gain = _updated(self.covariances[row])
+            gains.append(gain)
+        gain_table = np.array(gains, np.float32).reshape(-1, 2, 2)[:, COLUMNS]
+        residuals = _measured(boxes) - self.values[rows]
+        # A word read the other way round has turned over, not moved.
+        flips = math.pi * np.rint(residuals[:, 4] / math.pi)
+        residuals[:, 4] -= flips
+        self.values[rows] += gain_table[..., 0] * residuals
+        self.speeds[rows] += gain_table[..., 1] * residuals
+        self.values[rows, 4] = wrapped(self.values[rows, 4] + flips)
+
+
+def _measured(boxes: Floats) -> Floats:
+    return np.column_stack([boxes[:, :2], np.log(boxes[:, 2:4]), boxes[:, 4]])
+
+
+@lru_cache(maxsize=4096)
+def _predicted(covariances: Covariances, seconds: float) -> Covariances:
+    motion = np.array([[1, seconds], [0, 1]])
+    spread = np.array([[seconds**3 / 3, seconds**2 / 2], [seconds**2 / 2, seconds]])
+    results = []
+    for covariance, acceleration, drift in zip(covariances, ACCELERATION, DRIFT, strict=True):
+        noise = acceleration * spread + np.diag([drift * seconds, 0])
+        results.append(_key(kalman.predict(np.zeros(2), _matrix(covariance), motion, noise)[1]))
+    return tuple(results)
+
+
+@lru_cache(maxsize=4096)
+def _updated(covariances: Covariances) -> tuple[Covariances, tuple[float, ...]]:
+    """The new covariances, and the gains: how far a residual of one moves a state of zero."""
+    results = [
+        kalman.update(np.zeros(2), _matrix(covariance), 1.0, 1.0, np.array([[1.0, 0.0]]))
+        for covariance in covariances
+    ]
+    gains = tuple(float(gain) for state, _ in results for gain in state)
+    return tuple(_key(matrix) for _, matrix in results), gains
+
+
+def _matrix(covariance: Covariance) -> NDArray[np.float64]:
+    value, between, speed = covariance
+    between = min(between, math.sqrt(value * speed))  # rounding must not make it indefinite
+    return np.array([[value, between], [between, speed]])
+
+
+def _key(matrix: NDArray[np.float64]) -> Covariance:
+    return _rounded(matrix[0, 0]), _rounded(matrix[0, 1]), _rounded(matrix[1, 1])
+
+
+def _rounded(value: float) -> float:
+    """To two digits, so that filters with like histories share their results."""
+    return float(f"{value:.1e}")

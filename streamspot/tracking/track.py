@@ -1,0 +1,126 @@
+"""One word's text over time: when it can be trusted, and when it has really changed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rapidfuzz import fuzz
+
+from streamspot.geometry import Floats
+from streamspot.spotting.readings import Reading
+from streamspot.text import plain
+from streamspot.tracking.ballot import Ballot
+
+MIN_READINGS = 3  # a false box that lasts a frame or two is never announced
+# A word is announced at once when sure, and after a wait for a better view when less so.
+SURE, SURE_AFTER_WAIT, WAIT_SECONDS = 0.9, 0.6, 0.6
+CHANGE_SECONDS, NUMBER_CHANGE_SECONDS, RESPELL_SECONDS = 0.25, 0.15, 0.35
+CLEAR = 0.9  # the confidence of a reading that leaves little doubt
+OVERRULED = 0.2  # the share of the votes below which an announced text is given up
+
+
+@dataclass(slots=True)
+class _Rival:
+    """An unbroken run of readings that agree with each other, and not with the vote."""
+
+    plain: str
+    since: float
+    ballot: Ballot = field(default_factory=Ballot)
+
+
+class Track:
+    def __init__(self, reading: Reading, time: float) -> None:
+        self.id: int | None = None  # given when it is announced
+        self.text = reading.text  # as announced, or until then as it stands
+        self.plain = plain(reading.text)
+        self.line = reading.text  # as last announced
+        self.neighbours: Sequence[Track] = ()  # the words of its line, itself included
+        self.best = reading  # the clearest of the readings that gave its text
+        self.first_time = self.last_time = time
+        self.last_box: Floats = reading.box
+        self.sightings = 0
+        self.ballot = Ballot()
+        self._rival: _Rival | None = None
+        self._voting_since = math.inf
+        self._confidence: float | None = None
+
+    @property
+    def confidence(self) -> float:
+        if self._confidence is None:
+            self._confidence = self.ballot.confidence(self.plain)
+        return self._confidence
+
+    def see(self, reading: Reading, time: float, whole: bool) -> str | None:
+        """Takes a reading. Returns the text before it, if the announced text has changed."""
+        self.last_time, self.last_box = time, reading.box
+        self.sightings += 1
+        if reading.carried and (self.id is not None or not whole):
+            return None
+        if not whole:
+            if self._voting_since == math.inf:
+                self.text, self.plain = reading.text, plain(reading.text)
+            return None
+        self._voting_since, self._confidence = min(self._voting_since, time), None
+        if reading.text == self.text and (
+            reading.confidence > self.best.confidence or self.best.text != self.text
+        ):
+            self.best = reading
+        if reading.text == self.text == self.ballot.text:
+            self._rival = None
+            self.ballot.add(reading)
+            return None
+        self._weigh(reading, time)
+        ballot, previous = self.ballot, self.text
+        if self.id is None or (ballot.plain != self.plain and self._is_overruled()):
+            self.text, self.plain = ballot.text, ballot.plain
+        return previous if self.id is not None and self.text != previous else None
+
+    def is_trustworthy(self, time: float) -> bool:
+        if self.sightings < MIN_READINGS or self._rival or self._voting_since == math.inf:
+            return False
+        count = self.ballot.quality(self.plain)[1]
+        waited = min(1.0, (time - self._voting_since) / WAIT_SECONDS)
+        enough = count >= MIN_READINGS or (not count and self.sightings >= 2 * MIN_READINGS)
+        return enough and self.confidence >= SURE + (SURE_AFTER_WAIT - SURE) * waited
+
+    def _weigh(self, reading: Reading, time: float) -> None:
+        text = plain(reading.text)
+        if text == self.ballot.plain or not self.ballot.text:
+            self._rival = None
+        elif self._rival and text == self._rival.plain:
+            self._rival.ballot.add(reading)
+        elif reading.confidence >= self._confidence_to_rival(text) - 0.1:
+            self._rival = _Rival(text, time)
+            self._rival.ballot.add(reading)
+        elif self._rival and time - self._rival.since > WAIT_SECONDS:
+            self._rival = None
+        self.ballot.add(reading)
+        if self._rival and self._has_won(self._rival, time):
+            self.ballot, self._rival = self._rival.ballot, None
+
+    def _confidence_to_rival(self, text: str) -> float:
+        """A new text must read about as well as the old did, and clearly if it is a near miss."""
+        usual = self.ballot.quality(self.plain)[0]
+        if self._is_respelling(text):
+            return max(CLEAR, usual - 0.03)
+        return max(0.6, min(usual - 0.1, CLEAR - 0.05))
+
+    def _is_respelling(self, text: str) -> bool:
+        """Numbers change by one digit all the time. A word that does so was mostly misread."""
+        same_form = [c.isdigit() for c in text] == [c.isdigit() for c in self.plain]
+        digits_only = all(a == b or a.isdigit() for a, b in zip(text, self.plain, strict=False))
+        return fuzz.ratio(text, self.plain) >= 60 and not (same_form and digits_only)
+
+    def _has_won(self, rival: _Rival, time: float) -> bool:
+        confidence, count = rival.ballot.quality(rival.plain)
+        seconds = RESPELL_SECONDS if self._is_respelling(rival.plain) else CHANGE_SECONDS
+        if seconds == CHANGE_SECONDS and confidence >= CLEAR and any(map(str.isdigit, rival.plain)):
+            seconds = NUMBER_CHANGE_SECONDS
+        lasted = self.id is None or time - rival.since >= seconds - 1e-6
+        strong = confidence >= self._confidence_to_rival(rival.plain)
+        return lasted and strong and count >= MIN_READINGS
+
+    def _is_overruled(self) -> bool:
+        ballot = self.ballot
+        beaten = ballot.support(self.plain) < OVERRULED
+        return beaten and ballot.confidence(ballot.plain) >= SURE_AFTER_WAIT

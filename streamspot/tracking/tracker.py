@@ -1,0 +1,187 @@
+"""Follows the words of one source, and says when each appears, changes and is lost."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Literal
+
+import numpy as np
+from rapidfuzz import fuzz
+
+from streamspot.geometry import Floats, areas, intersections, quads_of
+from streamspot.spotting.lines import chains_of
+from streamspot.spotting.readings import Reading, boxes_in
+from streamspot.text import plain
+from streamspot.tracking.camera import CameraMotion
+from streamspot.tracking.fragments import is_cut_off, whole_box
+from streamspot.tracking.kalman import BoxFilters
+from streamspot.tracking.matching import Expected, Indices, match
+from streamspot.tracking.track import SURE_AFTER_WAIT, Track
+
+START_CONFIDENCE = 0.3  # weaker readings only continue a track
+HIDDEN_SECONDS, UNANNOUNCED_SECONDS = 1.25, 0.4
+MAX_STEP_SECONDS = 2.0  # a longer gap between frames says nothing more about motion
+STILL_SECONDS, STILL_DISTANCE = 0.5, 0.15
+
+
+@dataclass(frozen=True)
+class News:
+    kind: Literal["appeared", "changed", "lost"]
+    track: Track
+    previous: str = ""
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self.tracks: list[Track] = []
+        self._filters = BoxFilters()
+        self._ids = count(1)
+        self._time = -math.inf
+        self._resting = np.zeros((0, 3))  # where each word last came to rest, and when
+
+    def update(
+        self, readings: Sequence[Reading], time: float, size: tuple[int, int], camera: CameraMotion
+    ) -> list[News]:
+        """Takes one frame's readings. `time` rises, and `size` is (width, height)."""
+        news = self.close() if camera.cut else []
+        self._filters.predict(min(time - self._time, MAX_STEP_SECONDS), camera.matrix)
+        self._time = time
+        boxes = boxes_in(readings)
+        rows, columns = self._match(readings, boxes, max(size))
+        changes = self._continue(
+            rows, [readings[i] for i in columns.tolist()], boxes[columns], size
+        )
+        unmatched = np.setdiff1d(np.arange(len(readings)), columns, assume_unique=True).tolist()
+        self._start(
+            [readings[i] for i in unmatched if readings[i].confidence >= START_CONFIDENCE], size
+        )
+        news += self._end([track for track in self.tracks if self._is_gone(track)])
+        appeared = self._announce()
+        if changes or appeared:
+            self._join_lines()
+            news += [News("changed", track, previous) for track, previous in changes]
+            news += [News("appeared", track) for track in appeared]
+        return news
+
+    def close(self) -> list[News]:
+        self._time = -math.inf
+        return self._end(self.tracks)
+
+    def announced(self) -> tuple[list[Track], Floats]:
+        """The words that have appeared and are not lost, and their boxes now."""
+        rows = [row for row, track in enumerate(self.tracks) if track.id is not None]
+        return [self.tracks[row] for row in rows], self._filters.boxes()[rows]
+
+    def _match(
+        self, readings: Sequence[Reading], boxes: Floats, side: int
+    ) -> tuple[Indices, Indices]:
+        expected = Expected(
+            self._filters.boxes(),
+            self._filters.spreads(),
+            [track.text for track in self.tracks],
+            np.array([track.sightings == 1 for track in self.tracks], bool),
+            np.array([track.id is not None for track in self.tracks], bool),
+        )
+        confidences = np.array([reading.confidence for reading in readings], np.float32)
+        return match(expected, boxes, [reading.text for reading in readings], confidences, side)
+
+    def _continue(
+        self, rows: Indices, readings: list[Reading], boxes: Floats, size: tuple[int, int]
+    ) -> list[tuple[Track, str]]:
+        """Gives tracks their readings. Returns those whose text changed, with the text before."""
+        moved = np.abs(self._resting[rows, :2] - boxes[:, :2]).max(1) > STILL_DISTANCE * boxes[:, 3]
+        self._resting[rows[moved]] = self._at_rest(boxes[moved])
+        still = self._time - self._resting[rows, 2] >= STILL_SECONDS
+        cut_off = is_cut_off(boxes, *size, still).tolist()
+        expected, spreads = self._filters.boxes(), self._filters.spreads()
+        changes = []
+        for index, (row, reading) in enumerate(zip(rows.tolist(), readings, strict=True)):
+            track, whole = self.tracks[row], not cut_off[index]
+            if reading.text != track.text and track.confidence >= SURE_AFTER_WAIT:
+                text = plain(reading.text)
+                box = whole_box(text, reading.box, track.plain, expected[row], spreads[row])
+                if box is not None:
+                    boxes[index], whole = box, False
+                elif len(text) > len(track.plain) and self._spans_others(row, reading, expected):
+                    boxes[index], whole = expected[row], False
+            previous = track.see(reading, self._time, whole)
+            if previous is not None:
+                changes.append((track, previous))
+        self._filters.update(rows, boxes)
+        return changes
+
+    def _spans_others(self, row: int, reading: Reading, expected: Floats) -> bool:
+        """Whether a reading ran its word together with an announced neighbour."""
+        if reading.box[2] < expected[row, 2] + expected[row, 3] / 2:
+            return False
+        quads = quads_of(expected)
+        covered = intersections(quads_of(reading.box[None]), quads)[0] > 0.5 * areas(quads)
+        return any(i != row and self.tracks[i].id is not None for i in np.flatnonzero(covered))
+
+    def _start(self, readings: list[Reading], size: tuple[int, int]) -> None:
+        if not readings:
+            return
+        boxes = boxes_in(readings)
+        cut_off = is_cut_off(boxes, *size, np.zeros(len(boxes), bool))
+        for reading, cut in zip(readings, cut_off, strict=True):
+            self.tracks.append(Track(reading, self._time))
+            self.tracks[-1].see(reading, self._time, whole=not cut)
+        self._filters.add(boxes)
+        self._resting = np.concatenate([self._resting, self._at_rest(boxes)])
+
+    def _at_rest(self, boxes: Floats) -> Floats:
+        return np.column_stack([boxes[:, :2], np.full(len(boxes), self._time)])
+
+    def _is_gone(self, track: Track) -> bool:
+        patience = UNANNOUNCED_SECONDS if track.id is None else HIDDEN_SECONDS
+        return self._time - track.last_time > patience
+
+    def _end(self, ended: list[Track]) -> list[News]:
+        news = [News("lost", track) for track in ended if track.id is not None]
+        if ended:
+            gone = set(ended)
+            for track in gone:
+                track.neighbours = ()  # or the dead would keep each other in memory
+            rows = [row for row, track in enumerate(self.tracks) if track not in gone]
+            self.tracks, self._resting = [self.tracks[row] for row in rows], self._resting[rows]
+            self._filters.keep(rows)
+        return news
+
+    def _announce(self) -> list[Track]:
+        ready = [
+            row
+            for row, track in enumerate(self.tracks)
+            if track.id is None
+            and track.last_time == self._time
+            and track.is_trustworthy(self._time)
+        ]
+        if not ready:
+            return []
+        quads = quads_of(self._filters.boxes())
+        sizes = areas(quads)
+        overlaps = intersections(quads[ready], quads) > 0.4 * np.minimum(sizes[ready, None], sizes)
+        appeared = []
+        for row, overlapping in zip(ready, overlaps, strict=True):
+            track = self.tracks[row]
+            others = (self.tracks[index] for index in np.flatnonzero(overlapping))
+            # The same place and the same letters: a piece or a double of a word already told.
+            if not any(
+                o.id is not None and fuzz.partial_ratio(o.plain, track.plain) >= 60 for o in others
+            ):
+                track.id = next(self._ids)
+                appeared.append(track)
+        return appeared
+
+    def _join_lines(self) -> None:
+        """Gives each word its line. Neighbours count even if a frame short of being announced."""
+        rows = [
+            row
+            for row, track in enumerate(self.tracks)
+            if track.id is not None or (track.last_time == self._time and track.confidence >= 0.4)
+        ]
+        for chain in chains_of(self._filters.boxes()[rows]):
+            tracks = [self.tracks[rows[index]] for index in chain]
+            line = " ".join(track.text for track in tracks)
+            for track in tracks:
+                track.line, track.neighbours = line, tracks

@@ -1,0 +1,94 @@
+"""The words, phrases and patterns that a user wants to hear about."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
+
+from streamspot.errors import UsageError
+from streamspot.messages import Match
+from streamspot.spotting.likelihood import Likelihood
+from streamspot.text import plain
+from streamspot.tracking.track import Track
+
+MAX_ENTRIES = 1_000_000
+MIN_SCORE = 0.1
+_LOOKALIKES = str.maketrans("oilzsb", "011258")
+
+
+class Watchlist:
+    """An entry is a word, a phrase, or a regular expression between slashes. Case is ignored."""
+
+    def __init__(self, entries: Iterable[str], likelihood: Likelihood) -> None:
+        self._likelihood = likelihood
+        self._patterns: list[tuple[str, re.Pattern[str]]] = []
+        # For each word: the entries that hold it, their words, and its place among those.
+        self._holders: dict[str, list[tuple[str, list[str], int]]] = defaultdict(list)
+        for count, entry in enumerate(entries):
+            if count == MAX_ENTRIES:
+                raise UsageError(f"a watchlist may have at most {MAX_ENTRIES:,} entries")
+            if len(entry) > 2 and entry[0] == entry[-1] == "/":
+                self._patterns.append((entry, _compiled(entry)))
+                continue
+            words = [plain(word) for word in entry.split() if any(map(str.isalnum, word))]
+            for place, word in enumerate(words):
+                self._holders[word].append((entry, words, place))
+        self._words = list(self._holders)
+
+    def match(self, track: Track) -> Match | None:
+        """The best entry that the word is, or is a part of together with its neighbours."""
+        line = track.neighbours or [track]
+        here = list(line).index(track)
+        scores = [
+            (1.0, 0, entry) for entry, pattern in self._patterns if _spans(pattern, line, here)
+        ]
+        candidates = process.extract(
+            track.plain, self._words, scorer=Levenshtein.distance, score_cutoff=2, limit=20
+        )
+        for word, _, _ in candidates:
+            for entry, words, place in self._holders[word]:
+                members = line[here - place : here - place + len(words)] if place <= here else []
+                if len(members) == len(words):
+                    scores.append((math.prod(map(self._score, members, words)), len(words), entry))
+        score, _, entry = max(scores, default=(0.0, 0, ""))
+        return Match(entry, round(score, 3)) if score >= MIN_SCORE else None
+
+    def _score(self, track: Track, word: str) -> float:
+        """The chance of `word`, if the text is either that or what was read."""
+        if track.plain == word:
+            return 1.0
+        # However blurred a 3 is, a code is never taken for the one with a 2.
+        if track.best.logits is None or (
+            re.search(r"\d", word) and _digits(word) != _digits(track.plain)
+        ):
+            return 0.0
+        probabilities = self._likelihood.probabilities(track.best.logits)
+        read = track.best.text.casefold()
+        wanted = read.replace(plain(read), word, 1)
+        gap = self._likelihood.log_of(read, probabilities) - self._likelihood.log_of(
+            wanted, probabilities
+        )
+        return 1 / (1 + math.exp(gap)) if gap < 30 else 0.0
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"\D", "", text.translate(_LOOKALIKES))
+
+
+def _spans(pattern: re.Pattern[str], line: Sequence[Track], here: int) -> bool:
+    """Whether the pattern is exactly the word, or a few words around it."""
+    return any(
+        pattern.fullmatch(" ".join(track.text for track in line[start:end]))
+        for start in range(max(0, here - 3), here + 1)
+        for end in range(here + 1, min(len(line), here + 4) + 1)
+    ) or bool(pattern.fullmatch(line[here].plain))
+
+
+def _compiled(entry: str) -> re.Pattern[str]:
+    try:
+        return re.compile(entry[1:-1], re.IGNORECASE)
+    except re.error as error:
+        raise UsageError(f"the watchlist's pattern {entry} is not valid: {error}") from None
