@@ -9,7 +9,6 @@ import numpy as np
 
 from streamspot.geometry import Pixels
 from streamspot.outputs.overlay import FONT, Colour
-from streamspot.outputs.recorder import VideoFile
 
 SIZE, RATE, SECONDS = (960, 540), 30, 7
 STREET_WIDTH, HORIZON = 2500, 400
@@ -37,6 +36,8 @@ COUNTER_CENTRE, COUNTER_CHANGES_AT = (2150, 220), 6.0
 
 
 def render_demo(path: Path) -> None:
+    from streamspot.outputs.recorder import VideoFile  # the frames alone need no FFmpeg
+
     video = VideoFile(path, SIZE)
     for time, frame in demo_frames():
         video.add(frame, time)

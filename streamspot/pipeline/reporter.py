@@ -61,7 +61,8 @@ class Reporter:
         clearer = {
             track.id or 0: track.last_box
             for track in tracks
-            if (track.best.box is track.last_box and track.last_time == stamp.time) or track in fresh
+            if (track.best.box is track.last_box and track.last_time == stamp.time)
+            or track in fresh
         }
         return Report(report.source, report.run, stamp, events, frame, words, clearer, self._events)
 

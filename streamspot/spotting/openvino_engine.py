@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import platform
 import subprocess
 import sys
 import tempfile
@@ -20,27 +21,30 @@ log = logging.getLogger(__name__)
 
 PARTS = ("detector", "reader")
 # The converted network depends on these files as well as on the weights.
-SOURCES = ("network.py", "torch_engine.py", "openvino_export.py")
+SOURCES = ("network.py", "torch_engine.py", "quantise.py", "openvino_export.py")
 
 
 class OpenVinoEngine(CpuEngine):
     """Any thread may call it. `parallel` calls run at once, on equal parts of the cores."""
 
-    name = "cpu"
-
-    def __init__(self, weights: Weights, parallel: int = 1, exact: bool = False) -> None:
+    def __init__(self, weights: Weights, parallel: int = 1, precision: str | None = None) -> None:
+        """`precision` is int8, bf16 or f32. The default is the fastest that the CPU has."""
         core = openvino.Core()
+        native = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        real = "bf16" if "BF16" in native and precision != "f32" else "f32"
+        is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+        precision = precision or ("int8" if is_x86 and weights.description.ranges else real)
+        self.name = f"cpu ({precision})"
         # Pinned threads would stay on their cores even when decoding or another program is there.
         settings: dict[str, Any] = {"NUM_STREAMS": parallel, "ENABLE_CPU_PINNING": False}
-        if exact:
-            settings["INFERENCE_PRECISION_HINT"] = "f32"
-        models = _converted(core, weights)
+        settings["INFERENCE_PRECISION_HINT"] = real
+        models = _converted(core, weights, "int8" if precision == "int8" else "real")
         self._compiled = [core.compile_model(model, "CPU", settings) for model in models]
         self._local = threading.local()
 
     def run_detector(self, image: Pixels) -> tuple[Floats, Floats]:
         maps, shared = self._infer(0, image[None])
-        return maps[0], shared[0]
+        return maps[0], shared.reshape(-1, *maps.shape[1:3]).transpose(1, 2, 0)
 
     def run_reader(self, crops: Floats, shared: Floats, mask: Floats) -> Floats:
         return self._infer(1, crops[None], shared[None], mask)[0]
@@ -52,9 +56,9 @@ class OpenVinoEngine(CpuEngine):
         return tuple(request.infer(inputs, share_inputs=True, share_outputs=True).to_tuple())
 
 
-def _converted(core: Any, weights: Weights) -> list[Any]:
+def _converted(core: Any, weights: Weights, precision: str) -> list[Any]:
     """Both halves from the cache, converted first if these weights are new to it."""
-    key = hashlib.sha256((weights.description.digest + openvino.__version__).encode())
+    key = hashlib.sha256(f"{weights.description} {precision} {openvino.__version__}".encode())
     for name in SOURCES:
         key.update(Path(__file__).with_name(name).read_bytes())
     folder = cache_folder() / "networks" / key.hexdigest()[:24]
@@ -63,7 +67,7 @@ def _converted(core: Any, weights: Weights) -> list[Any]:
     except (OSError, RuntimeError):
         log.info("preparing the network for this CPU, which is done once")
     with tempfile.TemporaryDirectory() as scratch:
-        _convert(weights.path, Path(scratch))
+        _convert(weights.path, Path(scratch), precision)
         try:
             for path in Path(scratch).iterdir():
                 write_atomically(folder / path.name, path.read_bytes())
@@ -81,10 +85,20 @@ def _read(core: Any, folder: Path) -> list[Any]:
     ]
 
 
-def _convert(weights: Path, folder: Path) -> None:
+def _convert(weights: Path, folder: Path, precision: str) -> None:
     """In a process of its own, so that torch's memory goes away with it."""
     module = "streamspot.spotting.openvino_export"
-    command = [sys.executable, "-P", "-W", "ignore", "-m", module, str(weights), str(folder)]
+    command = [
+        sys.executable,
+        "-P",
+        "-W",
+        "ignore",
+        "-m",
+        module,
+        str(weights),
+        str(folder),
+        precision,
+    ]
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if result.returncode:
         cause = result.stderr.strip().rpartition("\n")[2] or f"exit code {result.returncode}"

@@ -1,4 +1,4 @@
-"""Converts weights for OpenVINO: `python -m streamspot.spotting.openvino_export WEIGHTS FOLDER`."""
+"""Converts weights for OpenVINO. The engine runs this with WEIGHTS FOLDER PRECISION."""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,7 @@ from streamspot.errors import StreamspotError
 from streamspot.spotting.engine import SHARED_CHANNELS
 from streamspot.spotting.openvino_import import openvino
 from streamspot.spotting.strip import CROP_HEIGHT, STEP
-from streamspot.spotting.torch_engine import inference_parts
+from streamspot.spotting.torch_engine import FrameDetector, inference_parts
 from streamspot.spotting.weights import Weights
 
 # Each half's inputs, with -1 where the size varies.
@@ -27,14 +27,27 @@ EXAMPLES = {
 }
 
 
-def export(weights: Weights, folder: Path) -> None:
-    for name, part in zip(SHAPES, inference_parts(weights), strict=True):
+class _PlanarShared(torch.nn.Module):
+    """Gives the shared features as [1, channels, cells], which OpenVINO writes out fastest."""
+
+    def __init__(self, detector: FrameDetector) -> None:
+        super().__init__()
+        self.detector = detector.detector
+
+    def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        maps, shared = self.detector(images.permute(0, 3, 1, 2).float())
+        return maps.permute(0, 2, 3, 1), shared.flatten(2)
+
+
+def export(weights: Weights, folder: Path, precision: str) -> None:
+    detector, reader = inference_parts(weights, in_8_bits=precision == "int8")
+    for name, part in zip(SHAPES, (_PlanarShared(detector).eval(), reader), strict=True):
         model = openvino.convert_model(part, example_input=EXAMPLES[name], input=SHAPES[name])
         openvino.save_model(model, folder / f"{name}.xml", compress_to_fp16=False)
 
 
 if __name__ == "__main__":
     try:
-        export(Weights.load(sys.argv[1]), Path(sys.argv[2]))
+        export(Weights.load(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])
     except StreamspotError as error:
         sys.exit(str(error))

@@ -10,7 +10,7 @@ from streamspot.geometry import Floats, areas, intersections, quads_of
 
 # Until weights are calibrated, the confidence is the reader's own. See `evidence`.
 UNCALIBRATED = [0.0, 1.0, 0.0, 0.0, 0.0]
-MIN_CONFIDENCE = 0.4  # of a word that is reported
+MIN_CONFIDENCE = 0.3  # of a word that is reported
 MAX_OVERLAP = 0.5  # of the smaller box
 
 

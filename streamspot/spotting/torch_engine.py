@@ -9,6 +9,7 @@ from streamspot.errors import StreamspotError
 from streamspot.geometry import Floats, Pixels
 from streamspot.spotting.engine import CpuEngine
 from streamspot.spotting.network import Layer, Network
+from streamspot.spotting.quantise import quantise
 from streamspot.spotting.weights import Weights
 
 
@@ -22,12 +23,16 @@ def load_network(weights: Weights, prefix: str = "") -> Network:
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 
-def inference_parts(weights: Weights) -> tuple["FrameDetector", "StripReader"]:
+def inference_parts(
+    weights: Weights, in_8_bits: bool = False
+) -> tuple["FrameDetector", "StripReader"]:
     """The network's halves, with their normalisation folded into the convolutions."""
     network = load_network(weights).eval().requires_grad_(False)
     for layer in [module for module in network.modules() if isinstance(module, Layer)]:
         layer.conv = fuse_conv_bn_eval(layer.conv, layer.norm)
         layer.norm = nn.Identity()  # type: ignore[assignment]
+    if in_8_bits and weights.description.ranges:
+        quantise(network, weights.description.ranges)
     return FrameDetector(network).eval(), StripReader(network).eval()
 
 

@@ -36,6 +36,7 @@ class Description(msgspec.Struct):
     architecture: str = ARCHITECTURE
     trained: Counters = msgspec.field(default_factory=Counters)
     calibration: list[float] | None = None  # see Reading.evidence
+    ranges: dict[str, float] | None = None  # of the activations, for 8 bits; see quantise.py
     progress: float | None = None  # a checkpoint's place in its schedule, from 0 to 1
     digest: str = ""
 

@@ -23,7 +23,7 @@ from streamspot.training.fonts import CAP_HEIGHT
 from streamspot.training.photos import BOX_HEIGHT, CUTOUT_HEIGHT, CUTOUT_MARGIN, Cutout, Photos
 from streamspot.training.typeset import Style, Typesetter
 
-REAL_SHARE, EMPTY_SHARE, TURNED_SHARE = 0.16, 0.025, 0.03
+REAL_SHARE, EMPTY_SHARE, TURNED_SHARE = 0.22, 0.015, 0.025
 VALID_WHEN_TURNED = set("0689HIMNOSWXZbdlnopqsuxz1.,'-:/|()[]<>=+*#%$ ")
 WIDTH_UNIT = 16  # each new shape costs the convolution library a compilation
 
@@ -68,15 +68,19 @@ class CropMaker:
         if kind < EMPTY_SHARE:
             return _Order("", chance.uniform(32, 160))
         # A small set of real words is soon learnt by heart, so it gets a smaller share.
-        if kind < EMPTY_SHARE + REAL_SHARE * min(1, 0.3 + len(self.photos.cutouts) / 5000):
-            if self.photos.cutouts:
-                cutout = chance.choice(self.photos.cutouts)
-                aspect = (cutout.pixels.shape[1] - 2 * CUTOUT_MARGIN) / BOX_HEIGHT
-                width = _width(cutout.text, aspect * chance.log_uniform(0.8, 1.2))
-                return _Order(cutout.text, width, cutout=cutout)
+        cutouts = self.photos.cutouts
+        if cutouts and kind < EMPTY_SHARE + REAL_SHARE * min(1, 0.3 + len(cutouts) / 5000):
+            cutout = chance.choice(cutouts)
+            aspect = (cutout.pixels.shape[1] - 2 * CUTOUT_MARGIN) / BOX_HEIGHT
+            width = _width(cutout.text, aspect * chance.log_uniform(0.8, 1.2))
+            return _Order(cutout.text, width, cutout=cutout)
         style = (kind > 0.99 and typesetter.symbol_style(chance)) or typesetter.style(chance)
-        words = 1 if chance.random() < 0.92 else chance.choice([2, 2, 3])
-        text = " ".join(typesetter.word(style, chance) for _ in range(words))
+        words = 1 if chance.random() < 0.87 else chance.choice([2, 2, 3])
+        # The detector runs short words together most often.
+        drafts = [
+            [typesetter.word(style, chance) for _ in range(min(words, 2))] for _ in range(words)
+        ]
+        text = " ".join(min(choices, key=len) for choices in drafts)
         aspect = typesetter.length(text, style) / (1.3 * CAP_HEIGHT)
         return _Order(text, _width(text, aspect * chance.log_uniform(0.55, 1.3)), style)
 

@@ -1,6 +1,5 @@
 """The two halves of a training step: crops for the reader, tiles for the whole network."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,20 +7,21 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from streamspot.geometry import Floats
+from streamspot.spotting.engine import SCORE_THRESHOLD
 from streamspot.spotting.network import Network
 from streamspot.spotting.strip import STEP, Strip, regions_of, steps_of
 from streamspot.training.crops import CropBatch, CropMaker
-from streamspot.training.losses import detection_loss, edge_distances, reading_loss
+from streamspot.training.joint import Example, examples_of
+from streamspot.training.losses import detection_loss, reading_loss
 from streamspot.training.roi_rotate import roi_rotate, standardised, standardised_strip
 from streamspot.training.targets import Targets, targets_of
 from streamspot.training.tiles import TileBatch, TileMaker
-from streamspot_kernels import boxes as maps_layout
+from streamspot_kernels.boxes import STRIDE, decode_boxes
 
-# Sized so that both halves take about as long.
-CROP_COLUMNS, TILE_AREA, JOINT_STEPS = 12_000, 16 * 192 * 256, 448
+# Sized so that the crops take about as long as the tiles and the making of both.
+CROP_COLUMNS, TILE_AREA, JOINT_STEPS = 16_000, 16 * 192 * 256, 512
 JOINT_WEIGHT = 0.3
-MISTAKE_LOGIT = -0.5
+MAX_WORDS_PER_TILE = 4  # or one dense synthetic page would crowd out the real words
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,14 @@ class Lessons:
         self.precision, self.batch_scale = precision, batch_scale
         self.crop_batches = crops.batches(CROP_COLUMNS * batch_scale)
         self.device = tiles.chance.device
+        self._samples = [(self.next_tiles()[0].pixels, self.next_crops().pixels) for _ in range(3)]
+
+    def show_samples(self, network: Network) -> None:
+        """Runs a network on the same few training batches each time."""
+        with self._autocast():
+            for tiles, crops in self._samples:
+                network.detector(tiles)
+                network.reader(crops)
 
     def next_crops(self) -> CropBatch:
         batch = next(self.crop_batches)
@@ -77,52 +85,38 @@ class Lessons:
             loss, losses["joint"] = loss + JOINT_WEIGHT * joint_loss, joint_loss.item()
         return Outcome(self._gradients(loss), losses, len(words), len(batch.tiles))
 
-    def _words_to_read(
-        self, batch: TileBatch, maps: Tensor, targets: Targets
-    ) -> list[tuple[int, Floats, str]]:
-        """True words in boxes as rough as the detector's, and its false ones with no text."""
-        chance = self.tiles.chance
-        mistakes = self._mistakes(batch, maps, targets)[: 2 * self.batch_scale]
-        words = []
-        for tile, box, text in chance.sample(targets.readable, len(targets.readable)):
-            if set(text) <= set(self.alphabet):
-                x, y, length, size, angle = (chance.gauss(0, 1) for _ in range(5))
-                error = [0.06 * x, 0.05 * y, 0.12 * length, 0.09 * size, 0.06 * angle / box[2]]
-                words.append((tile, box + box[3] * np.array(error, np.float32), text))
-        words = mistakes + words
+    def _words_to_read(self, batch: TileBatch, maps: Tensor, targets: Targets) -> list[Example]:
+        """True words, and a few of the detector's false ones with no text."""
+        chance, background = self.tiles.chance, targets.background.cpu().numpy()
+        words: list[Example] = []
+        mistakes: list[Example] = []
+        for index, tile_maps in enumerate(maps.contiguous().cpu().numpy()):
+            tile, detections = batch.tiles[index], decode_boxes(tile_maps, SCORE_THRESHOLD)
+            cells = (
+                (detections[:, 1::-1] // STRIDE)
+                .astype(int)
+                .clip(0, np.array(tile_maps.shape[:2]) - 1)
+            )
+            false = detections[background[index, cells[:, 0], cells[:, 1]]]
+            if len(false):
+                worst = false[false[:, 5].argmax(), :5]
+                self.tiles.remember_mistake(tile, *worst[:2])
+                mistakes.append(Example(index, worst, ""))
+            readable = [
+                w for w in targets.readable if w.tile == index and set(w.text) <= set(self.alphabet)
+            ]
+            if readable:
+                examples = examples_of(readable, detections, tile.quads, chance)
+                words += chance.sample(examples, min(len(examples), MAX_WORDS_PER_TILE))
+        words = mistakes[: self.batch_scale] + chance.sample(words, len(words))
         if not words:
             return []
-        steps = np.cumsum(steps_of(regions_of(np.stack([box for _, box, _ in words]))) + 1)
+        steps = np.cumsum(steps_of(regions_of(np.stack([word.box for word in words]))) + 1)
         return words[: np.searchsorted(steps, JOINT_STEPS * self.batch_scale, "right")]
 
-    def _mistakes(
-        self, batch: TileBatch, maps: Tensor, targets: Targets
-    ) -> list[tuple[int, Floats, str]]:
-        logits = maps[..., maps_layout.SCORE].masked_fill(~targets.background, -torch.inf)
-        worst, places = logits.flatten(1).max(1)
-        mistakes = []
-        for tile in (worst > MISTAKE_LOGIT).nonzero().flatten().tolist():
-            row, column = divmod(int(places[tile]), maps.shape[2])
-            x, y = (column + 0.5) * maps_layout.STRIDE, (row + 0.5) * maps_layout.STRIDE
-            self.tiles.remember_mistake(batch.tiles[tile], x, y)
-            cell = maps[tile, row, column]
-            left, top, right, bottom = edge_distances(cell[None])[0].tolist()
-            angle = maps_layout.axis_angle(
-                float(cell[maps_layout.AXIS_COS]), float(cell[maps_layout.AXIS_SIN])
-            )
-            x, y = (
-                x + (right - left) / 2 * math.cos(angle),
-                y + (right - left) / 2 * math.sin(angle),
-            )
-            box = np.array([x, y, left + right, top + bottom, angle], np.float32)
-            mistakes.append((tile, box, ""))
-        return mistakes
-
-    def _joint_loss(
-        self, pixels: Tensor, shared: Tensor, words: list[tuple[int, Floats, str]]
-    ) -> Tensor:
-        owners = np.array([tile for tile, _, _ in words], np.int32)
-        strip = Strip.of(np.stack([box for _, box, _ in words]), 64, owners)
+    def _joint_loss(self, pixels: Tensor, shared: Tensor, words: list[Example]) -> Tensor:
+        owners = np.array([word.tile for word in words], np.int32)
+        strip = Strip.of(np.stack([word.box for word in words]), 64, owners)
         crops = standardised_strip(roi_rotate(pixels, 1, strip), strip)
         features = roi_rotate(shared.float(), STEP, strip)
         mask = torch.from_numpy(strip.mask()).to(self.device, self.precision).view(1, 1, 1, -1)
@@ -131,7 +125,7 @@ class Lessons:
         steps = strip.steps.tolist()
         sizes = [size for count in steps for size in (count, 1)]
         pieces = logits[0, :, 0].T[: sum(sizes)].split(sizes)[::2]
-        texts = [text for _, _, text in words]
+        texts = [word.text for word in words]
         return reading_loss(pad_sequence(list(pieces)), steps, texts, self.alphabet)
 
     def _autocast(self) -> torch.autocast:

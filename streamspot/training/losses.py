@@ -19,7 +19,10 @@ def detection_loss(maps: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
     dice = 1 - 2 * (guess * score * weight).sum() / (((guess**2 + score**2) * weight).sum() + 1)
 
     cells = maps[targets.cells]
-    edges = edge_distances(cells)
+    edges = (
+        boxes.EDGE_UNIT
+        * cells[:, boxes.LEFT : boxes.BOTTOM + 1].clamp(max=boxes.MAX_LOG_EDGE).exp()
+    )
     length, height = (targets.edges[:, :2] + targets.edges[:, 2:]).T
     # Near an edge the error counts in word heights; far from it, in parts of the distance.
     cushion = height[:, None] * edges.new_tensor([0.7, 0.3, 0.7, 0.3])
@@ -36,11 +39,6 @@ def detection_loss(maps: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
     ) * (targets.backwards != 0.5)
     errors = edge_error + 0.5 * axis_error + 0.3 * direction_error
     return entropy / positives + dice, (errors * targets.share).sum() / (targets.share.sum() + 1)
-
-
-def edge_distances(cells: Tensor) -> Tensor:
-    logs = cells[:, boxes.LEFT : boxes.BOTTOM + 1]
-    return boxes.EDGE_UNIT * logs.clamp(max=boxes.MAX_LOG_EDGE).exp()
 
 
 def reading_loss(

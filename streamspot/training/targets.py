@@ -9,6 +9,7 @@ from torch import Tensor
 
 from streamspot.evaluation.labels import DO_NOT_CARE
 from streamspot.geometry import Floats, boxes_of
+from streamspot.training.joint import Example
 from streamspot.training.tiles import Tile
 from streamspot_kernels.boxes import AXIS_START, STRIDE
 
@@ -28,7 +29,7 @@ class Targets:
     axis: Tensor
     backwards: Tensor  # 0, 1, or 0.5 where unknown
     # The words that are wholly in view:
-    readable: list[tuple[int, Floats, str]]  # tile, box, text
+    readable: list[Example]
 
 
 def targets_of(tiles: Sequence[Tile], height: int, width: int, device: torch.device) -> Targets:
@@ -47,7 +48,7 @@ def targets_of(tiles: Sequence[Tile], height: int, width: int, device: torch.dev
                 y += math.sin(angle) * (start + end) / 2
                 length = end - start
                 if whole and text and min(x, y, width - x, height - y) > 0.4 * size:
-                    readable.append((index, box, text))
+                    readable.append(Example(index, box, text))
             turns, axis = divmod(angle - AXIS_START, math.pi)
             backwards = 0.5 if text is None else turns % 2
             rows.append((index, x, y, length, size, axis + AXIS_START, backwards, cared))
@@ -66,9 +67,7 @@ def _part_in_view(box: Floats, height: int, width: int) -> tuple[float, float]:
     return start, end
 
 
-def _rasterised(
-    words: Tensor, shape: tuple[int, int, int], readable: list[tuple[int, Floats, str]]
-) -> Targets:
+def _rasterised(words: Tensor, shape: tuple[int, int, int], readable: list[Example]) -> Targets:
     tile, x, y, length, size, axis, backwards, cared = words.T[..., None, None]
     down = torch.arange(0.5, shape[1], device=words.device)[:, None] * STRIDE - y
     rightward = torch.arange(0.5, shape[2], device=words.device) * STRIDE - x

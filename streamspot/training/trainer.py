@@ -18,6 +18,7 @@ import torch
 
 from streamspot.files import check_target
 from streamspot.spotting.devices import Device, require_cuda, usable_cores
+from streamspot.spotting.quantise import measure_ranges
 from streamspot.spotting.search import Search
 from streamspot.spotting.torch_engine import TorchEngine, fastest_precision
 from streamspot.spotting.weights import Weights
@@ -102,7 +103,7 @@ class Trainer:
         """Runs what is left of the schedule in `minutes`, or until `stop` is set."""
         state = self.state
         pace = (1 - state.progress) / (60 * minutes)
-        state.save(out)  # an unwritable place should fail now
+        self._save(out)  # an unwritable place should fail now
         recent: list[Outcome] = []
         elapsed = reported = saved = validated = 0.0
         # Two halves of a step side by side, on a thread each, beat two threads on one half.
@@ -120,12 +121,12 @@ class Trainer:
                     self._report(recent, elapsed - reported, f"{elapsed / 60:.1f}/{minutes:g} min")
                     recent, reported = [], elapsed
                 if elapsed - saved >= SAVE_SECONDS:
-                    state.save(out)
+                    self._save(out)
                     saved = elapsed
                 if elapsed - validated >= VALIDATE_SECONDS and state.progress < 0.97:
                     self._validate(out)
                     validated = elapsed
-        state.save(out)
+        self._save(out)
         if not stop.is_set():
             self._validate(out)
 
@@ -161,6 +162,14 @@ class Trainer:
         state.update_average()
         return [Outcome([], o.losses, o.words, o.tiles) for o in outcomes]
 
+    def _save(self, out: Path) -> None:
+        """With ranges for 8 bits that were measured on these very weights."""
+        average = self.state.average.eval()
+        with torch.no_grad():
+            ranges = measure_ranges(average, partial(self.lessons.show_samples, average))
+        self.state.description.ranges = ranges
+        self.state.save(out)
+
     def _order_batches(self, pool: ThreadPoolExecutor) -> list[Future[Any]]:
         return [pool.submit(self.lessons.next_tiles), pool.submit(self.lessons.next_crops)]
 
@@ -186,7 +195,7 @@ class Trainer:
         result = validate(Search(TorchEngine(weights), weights.description), self.held_out)
         torch.set_num_threads(training_threads)
         self.state.description.calibration = result.calibration
-        self.state.save(out)
+        self._save(out)
         detection, end_to_end = result.tally.detection()["f"], result.tally.end_to_end()["f"]
         log.info("validation: detection F %.1f, end-to-end F %.1f", detection, end_to_end)
 

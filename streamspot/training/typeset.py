@@ -21,6 +21,7 @@ INDENT = 32
 class Style:
     font: int
     spacing: int  # added between letters
+    gap: int = 0  # added to a space
 
 
 class Typesetter:
@@ -45,8 +46,10 @@ class Typesetter:
 
     def style(self, chance: random.Random) -> Style:
         font = chance.choices(range(len(self.fonts)), cum_weights=self.cumulative)[0]
-        wide = chance.random() < 0.08
-        return Style(font, chance.randint(4, 18) if wide else chance.randint(-2, 3))
+        if chance.random() < 0.06:
+            spacing = chance.randint(4, 18)
+            return Style(font, spacing, spacing)
+        return Style(font, chance.randint(-2, 2), chance.randint(-2, 3))
 
     def word(self, style: Style, chance: random.Random) -> str:
         """A text that this style's font can write."""
@@ -75,10 +78,12 @@ class Typesetter:
         """
         longest = max(2, *map(len, lines))
         codes = self._tensor([[self.codes[c] for c in line.ljust(longest)] for line in lines])
-        fonts, spacing = self._tensor([[s.font, s.spacing] for s in styles]).T[..., None]
+        fonts, spacing, gap = self._tensor([[s.font, s.spacing, s.gap] for s in styles]).T[
+            ..., None
+        ]
         column, width, bearing, advance, top, bottom = self.metrics[fonts, codes].unbind(-1)
         is_space = codes == self.codes[" "]
-        advance = (advance + spacing + is_space * spacing.abs()).clamp(min=1)
+        advance = (advance + spacing + is_space * gap).clamp(min=1)
         left = INDENT + advance.cumsum(1) - advance + bearing
         right = (left + width) * ~is_space
 

@@ -1,0 +1,63 @@
+"""`/metrics` for Prometheus, and `/health`."""
+
+from collections.abc import Iterator
+
+from aiohttp import web
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from streamspot.outputs.board import Board
+
+STUCK_SECONDS = 10  # frames come in for this long, and none comes out
+
+
+class Metrics(Collector):
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._registry = CollectorRegistry()
+        self._registry.register(self)
+        ProcessCollector(registry=self._registry)
+
+    async def scrape(self, _: web.Request) -> web.Response:
+        body = generate_latest(self._registry)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    async def check(self, _: web.Request) -> web.Response:
+        states = {status.source: status.state for status in self._board.statuses()}
+        running = [self._board.health[name] for name, state in states.items() if state != "ended"]
+        healthy = bool(running) and all(
+            source.state == "live" and source.processed.idle_seconds() < STUCK_SECONDS
+            for source in running
+        )
+        return web.json_response(
+            {"healthy": healthy, "sources": states}, status=200 if healthy else 503
+        )
+
+    def collect(self) -> Iterator[Metric]:
+        board = self._board
+        families: dict[str, CounterMetricFamily | GaugeMetricFamily] = {}
+        for status in board.statuses():
+            health = board.health[status.source]
+            for kind, name, meaning, value in (
+                (GaugeMetricFamily, "source_up", "1 while frames come", status.state == "live"),
+                (GaugeMetricFamily, "words", "Words that are not lost", len(status.words)),
+                (GaugeMetricFamily, "delay_seconds", "From a frame to its messages", status.delay),
+                (CounterMetricFamily, "frames_received", "Frames decoded", health.input.total),
+                (CounterMetricFamily, "frames_processed", "Frames read", health.processed.total),
+                (CounterMetricFamily, "frames_dropped", "Frames skipped", status.dropped),
+                (CounterMetricFamily, "outages", "Times that the source broke off", health.outages),
+            ):
+                family = kind(f"streamspot_{name}", meaning, labels=["source"])
+                families.setdefault(name, family).add_metric([status.source], value)
+        yield from families.values()
+        events = CounterMetricFamily("streamspot_events", "Events sent", labels=["source", "type"])
+        for source in board.health:
+            for event in ("appeared", "changed", "lost"):
+                events.add_metric([source, event], board.counts[source, event])
+        yield events
