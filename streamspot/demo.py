@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from streamspot.geometry import Pixels
-from streamspot.outputs.overlay import FONT, Colour
+from streamspot.outputs.overlay import Colour
+from streamspot.outputs.typeface import BUILT_IN
 
 SIZE, RATE, SECONDS = (960, 540), 30, 7
 STREET_WIDTH, HORIZON = 2500, 400
@@ -86,7 +87,7 @@ def _street() -> Pixels:
 
 
 def _erect(street: Pixels, sign: Sign) -> None:
-    font, (x, y) = cv2.FontFace(FONT), sign.centre
+    font, (x, y) = cv2.FontFace(BUILT_IN), sign.centre
     widths = [cv2.getTextSize((0, 0), line, (0, 0), font, sign.size, 600)[2] for line in sign.lines]
     pitch = round(1.3 * sign.size)
     half_width, half_height = (

@@ -4,11 +4,26 @@ import os
 import re
 import unicodedata
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
 import platformdirs
 
 from streamspot.errors import StreamspotError, cause_of
+
+SYSTEM_FONTS = [
+    "/usr/share/fonts",
+    "/usr/share/texmf/fonts",
+    "/Library/Fonts",
+    "/System/Library/Fonts",
+    "C:/Windows/Fonts",
+]
+
+
+def font_files(places: Sequence[Path] = ()) -> list[Path]:
+    """The fonts at or under these places, by default the system's."""
+    found = (p for place in places or map(Path, SYSTEM_FONTS) for p in (place, *place.rglob("*")))
+    return sorted(p for p in found if p.suffix.lower() in (".ttf", ".otf", ".ttc") and p.is_file())
 
 
 def cache_folder() -> Path:

@@ -25,7 +25,7 @@ class Word(msgspec.Struct, frozen=True):
 
 
 class Match(msgspec.Struct, frozen=True):
-    """The watchlist's entry for a word. `score` is 1 if it was read exactly, less for a near miss."""
+    """A word's entry on the watchlist. `score` is 1 if read exactly, less for a near miss."""
 
     entry: str
     score: float
@@ -86,6 +86,10 @@ class Event(Message, frozen=True, kw_only=True):
     match: Match | None = None
     bearing: Bearing | None = None
     repaired: bool = False  # made up by a subscriber that missed the real one
+
+    def as_appeared(self) -> "Appeared":
+        """For a subscriber that has not heard of the word before."""
+        return msgspec.structs.replace(Appeared(**self.fields_of(Event)), repaired=True)
 
 
 class Appeared(Event, frozen=True, kw_only=True):

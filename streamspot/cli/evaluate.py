@@ -5,10 +5,11 @@ from typing import Any
 
 from streamspot.cli.console import show
 from streamspot.evaluation.evaluate import evaluate_folder
+from streamspot.spotting.devices import Device
 
 
 def evaluate(arguments: Namespace) -> int:
-    device = arguments.device or "auto"
+    device: Device = arguments.device or "auto"
     scores, failures = evaluate_folder(
         arguments.folder, arguments.model, device, arguments.sheet, arguments.overwrite
     )

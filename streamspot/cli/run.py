@@ -6,6 +6,7 @@ import sys
 import tempfile
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -36,7 +37,7 @@ def demo(arguments: Namespace) -> int:
         return _run(config)
 
 
-def _options(arguments: Namespace) -> dict[str, object]:
+def _options(arguments: Namespace) -> dict[str, Any]:
     keys = (RUN_KEYS | SOURCE_KEYS) - {"sources"}
     return {key: value for key, value in vars(arguments).items() if key in keys}
 

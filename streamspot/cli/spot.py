@@ -17,7 +17,8 @@ log = logging.getLogger(__name__)
 
 
 def spot(arguments: Namespace) -> int:
-    paths, failed = [], False
+    paths: list[Path] = []
+    failed = False
     for path in arguments.paths:
         found = images_in(path) if path.is_dir() else [path]
         if not found:

@@ -31,7 +31,7 @@ def judge(
     cared = np.array([text != DO_NOT_CARE for text in truth.texts], bool)
     shared, sizes = intersections(quads, truth.quads), areas(quads)[:, None]
     ious = shared / np.maximum(sizes + areas(truth.quads) - shared, 1e-6)
-    ignored = (shared[:, ~cared] > 0.5 * sizes).any(axis=1)
+    ignored = shared[:, ~cared].max(axis=1, initial=0) > 0.5 * sizes[:, 0]
 
     def agrees(spotted: int, true: int) -> bool:
         return plain(texts[spotted]) == plain(truth.texts[true])
@@ -94,7 +94,7 @@ class PhotoScores:
         return judgement
 
     def figures(self) -> dict[str, Any]:
-        kinds = ("misread", "badly boxed", "false")
+        kinds: tuple[Verdict, ...] = ("misread", "badly boxed", "false")
         counts = {kind.replace(" ", "_"): self._strict.verdicts.count(kind) for kind in kinds}
         return {
             "detection": self._strict.detection(),

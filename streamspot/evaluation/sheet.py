@@ -13,7 +13,8 @@ from streamspot.evaluation.labels import DO_NOT_CARE, Labels
 from streamspot.evaluation.scoring import Judgement
 from streamspot.files import write_atomically
 from streamspot.geometry import Floats, Pixels
-from streamspot.outputs.overlay import FONT, draw_quad
+from streamspot.outputs.overlay import draw_quad
+from streamspot.outputs.typeface import face_for
 from streamspot.sources.images import read_image
 
 KINDS = ("missed", "false", "badly boxed", "misread")
@@ -68,7 +69,7 @@ def _cell(mistake: _Mistake) -> Pixels:
     scale = min(2.5, *(0.7 * np.array([WIDTH, HEIGHT]) / np.maximum(high - low, 1)))
     shift = np.array([WIDTH, HEIGHT]) / 2 - scale * (low + high) / 2
     matrix = np.column_stack([scale * np.eye(2), shift])
-    cell = np.asarray(cv2.warpAffine(_image(mistake.path), matrix, (WIDTH, HEIGHT)))
+    cell = np.asarray(cv2.warpAffine(_image(mistake.path), matrix, (WIDTH, HEIGHT)), np.uint8)
     for quad, text in zip(mistake.truth.quads, mistake.truth.texts, strict=True):
         draw_quad(cell, scale * quad + shift, GREY if text == DO_NOT_CARE else GREEN, 1)
     for quad in mistake.spotted:
@@ -79,5 +80,5 @@ def _cell(mistake: _Mistake) -> Pixels:
 
 def _caption(text: str, width: int) -> Pixels:
     band = np.zeros((CAPTION, width, 3), np.uint8)
-    cv2.putText(band, text, (2, CAPTION - 7), GREY, cv2.FontFace(FONT), 14)
+    cv2.putText(band, text, (2, CAPTION - 7), GREY, face_for(text), 14)
     return band

@@ -159,7 +159,7 @@ def _compared(
 
 
 def _right_events(word: _TrueWord, events: list[AnyEvent]) -> tuple[int, float | None]:
-    """How many of one track's events were due, and the delay of its `appeared` if that was right."""
+    """How many of a track's events were due, and the delay of its `appeared` if it was right."""
     right, delay = 0, None
     changes = [text for _, text in word.texts[1:]]
     for event in events:

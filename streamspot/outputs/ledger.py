@@ -81,7 +81,7 @@ def _applied(source: _Source, event: AnyEvent) -> list[AnyMessage]:
     known, first_time = source.words.get(event.id, (None, event.time))
     result: list[AnyMessage] = []
     if known is None and not isinstance(event, Appeared):
-        known = Appeared(**event.fields_of(Event) | {"repaired": True})
+        known = event.as_appeared()
         result.append(known)
     if isinstance(event, Lost):
         source.words.pop(event.id, None)
@@ -96,7 +96,8 @@ def _applied(source: _Source, event: AnyEvent) -> list[AnyMessage]:
 
 
 def _reconciled(source: _Source, words: list[TrackedWord]) -> list[AnyMessage]:
-    header = source.latest.fields_of(Message) | {"seq": source.next_seq, "repaired": True}
+    header = source.latest.fields_of(Message)
+    header.update(seq=source.next_seq, repaired=True)
     present = {word.id for word in words}
     events: list[AnyEvent] = [
         Lost(**known.fields_of(Event) | header, first_time=first_time, last_time=source.latest.time)

@@ -8,10 +8,11 @@ import numpy as np
 
 from streamspot.geometry import Pixels
 from streamspot.messages import TrackedWord
+from streamspot.outputs.typeface import face_for
 
 Colour = tuple[int, int, int]
 
-FONT, WEIGHT = "sans", 600  # built into OpenCV, with accents and other scripts
+WEIGHT = 600
 INK = (12, 16, 22)
 
 
@@ -24,7 +25,7 @@ def colour_of(word_id: int) -> Colour:
 def draw_words(
     image: Pixels, words: Sequence[TrackedWord], scale: float = 1.0, shift: tuple[int, int] = (0, 0)
 ) -> None:
-    font, longer_side = cv2.FontFace(FONT), max(image.shape[:2])
+    longer_side = max(image.shape[:2])
     quads = np.array([word.quad for word in words]).reshape(-1, 4, 2) * scale + shift
     for word, quad in zip(words, quads, strict=True):
         draw_quad(image, quad, colour_of(word.id), max(1, round(longer_side / 700)))
@@ -32,7 +33,7 @@ def draw_words(
         height = float(np.linalg.norm(quad[3] - quad[0]))
         size = round(min(max(0.6 * height, longer_side / 90, 11), max(longer_side / 45, 11)))
         left, top = quad[np.argmin(quad[:, 1] + 0.3 * quad[:, 0])]
-        draw_label(image, word.text, (round(left), round(top)), colour_of(word.id), size, font)
+        draw_label(image, word.text, (round(left), round(top)), colour_of(word.id), size)
 
 
 def draw_quad(image: Pixels, quad: np.ndarray, colour: Colour, thickness: int) -> None:
@@ -41,10 +42,10 @@ def draw_quad(image: Pixels, quad: np.ndarray, colour: Colour, thickness: int) -
 
 
 def draw_label(
-    image: Pixels, text: str, corner: tuple[int, int], colour: Colour, size: int, font: cv2.FontFace
+    image: Pixels, text: str, corner: tuple[int, int], colour: Colour, size: int
 ) -> None:
     """A tag with its bottom left at `corner`, moved into the picture if need be."""
-    pad = size // 4
+    pad, font = size // 4, face_for(text)
     width = cv2.getTextSize((0, 0), text, (0, 0), font, size, WEIGHT)[2] + 2 * pad
     height = size + pad
     left = max(0, min(corner[0], image.shape[1] - width))

@@ -77,7 +77,7 @@ class Publisher(Output):
             self._send_status(report.source)
 
     def tick(self) -> None:
-        while self._socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+        while self._socket.poll(0):
             request = self._socket.recv()
             if request.startswith(b"\1") and len(self._subscriptions) < 1000:
                 self._subscriptions[request] = self._subscriptions.get(request, 0) + 1

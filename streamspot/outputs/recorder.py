@@ -10,7 +10,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 
 from streamspot.geometry import Pixels
 from streamspot.messages import TrackedWord
@@ -105,7 +105,7 @@ class VideoFile:
     def add(self, image: Pixels, time: float) -> None:
         frame = av.VideoFrame.from_numpy_buffer(image, "rgb24")
         frame = self._reformatter.reformat(
-            frame, format="yuv420p", dst_colorspace="ITU601", threads=1
+            frame, format="yuv420p", dst_colorspace=Colorspace.ITU601, threads=1
         )
         pts = max(round((time - self.start) / TIME_BASE), self._last_pts + 1)
         self._step = pts - self._last_pts if pts else self._step

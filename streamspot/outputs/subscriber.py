@@ -12,7 +12,7 @@ import zmq
 
 from streamspot import messages
 from streamspot.errors import UsageError
-from streamspot.messages import AnyMessage, Appeared, Changed, Event, Lost
+from streamspot.messages import AnyMessage, Changed, Event, Lost
 from streamspot.outputs.iteration import MessageIterator
 from streamspot.outputs.ledger import Ledger
 from streamspot.outputs.sockets import attach, use_client_keys
@@ -47,7 +47,7 @@ def subscribe(
     topics = [f"{kind}/" for kind in kinds]
     if names is not None:
         topics = [messages.topic_of(kind, name) for name in names for kind in kinds]
-    socket = zmq.Context.instance().socket(zmq.SUB)
+    socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
     socket.linger = 0
     # Without these, a publisher that lost power would never be dialled again.
     socket.heartbeat_ivl, socket.heartbeat_timeout = 2000, 30_000
@@ -122,7 +122,7 @@ class _TextFilter:
             return []
         self._passed.add(key)
         if isinstance(event, Changed):
-            return [Appeared(**event.fields_of(Event) | {"repaired": True})]
+            return [event.as_appeared()]
         return [event]
 
     def _fits(self, event: Event) -> bool:

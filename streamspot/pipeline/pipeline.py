@@ -3,6 +3,7 @@
 import logging
 import queue
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -32,6 +33,7 @@ from streamspot.tracking.watchlist import Watchlist
 log = logging.getLogger(__name__)
 
 SPOTTED_DEPTH, CALLER_DEPTH = 2, 1024
+DECODER_GRACE = 0.3
 
 Spotted = tuple[str, Item, Sighting | None]
 
@@ -131,9 +133,9 @@ class Pipeline(MessageIterator):
         for output in outputs:
             output.await_audience(self._stopping)
         self._outlets = [Outlet(output, self.fail) for output in outputs]
-        for name, source in zip(self.config.names, self.config.sources, strict=True):
-            _started(f"decode {name}", self._decode, name, source)
-        _started("spot", self._spot)
+        sources = zip(self.config.names, self.config.sources, strict=True)
+        decoders = [_started(f"decode {name}", self._decode, name, each) for name, each in sources]
+        spotting = _started("spot", self._spot)
         spotted = iter(self._spotted.get, None)
         try:
             for name, item, sighting in spotted:
@@ -151,6 +153,12 @@ class Pipeline(MessageIterator):
         finally:
             for outlet in self._outlets:
                 outlet.close()
+            # A thread that is inside a library when Python exits can abort the process. Only a
+            # decoder that waits for a silent camera is left behind.
+            spotting.join()
+            deadline = time.monotonic() + DECODER_GRACE
+            for decoder in decoders:
+                decoder.join(deadline - time.monotonic())
             self._hand_over(None)
 
     def _deliver(self, report: Report, picture: SourceFrame | None) -> None:

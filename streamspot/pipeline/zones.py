@@ -80,4 +80,4 @@ def _in_pixels(rectangles: Sequence[Rectangle], width: int, height: int) -> Floa
 
 def _within(points: Floats, rectangles: Floats) -> np.ndarray:
     inside = (points[:, None] >= rectangles[:, :2]) & (points[:, None] <= rectangles[:, 2:])
-    return np.asarray(inside.all(axis=2).any(axis=1))
+    return np.asarray(np.any(inside.all(axis=2), axis=1))

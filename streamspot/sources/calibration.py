@@ -18,7 +18,7 @@ from streamspot.messages import Bearing
 class Calibration:
     def __init__(self, path: Path) -> None:
         # OpenCV's header and matrix tag are its own dialect; the rest is plain YAML.
-        text = re.sub(r"(?m)^%YAML.*$|!!opencv-matrix", "", read_text(path))
+        text = re.sub(r"(?m)^%YAML.*$|!!opencv-(nd-)?matrix", "", read_text(path))
         try:
             fields = {re.sub(r"[_ ]", "", k.lower()): v for k, v in yaml.safe_load(text).items()}
             self._matrix = _numbers(fields, "cameramatrix", "k").reshape(3, 3)

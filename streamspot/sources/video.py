@@ -117,7 +117,8 @@ def _opened(address: Address, config: SourceConfig) -> InputContainer:
     if address.kind == "file":
         return open_file(Path(address.targets[0]))
     for target in address.targets:
-        driver, options = None, {}
+        driver = None
+        options: dict[str, str] = {}
         if address.kind == "camera":
             target, driver, options = camera_input(target, config)
         elif address.kind == "rtsp":

@@ -138,7 +138,6 @@ class _Slot:
     def __init__(self, engine: CudaEngine, shape: tuple[int, ...]) -> None:
         self.shape = shape
         count, height, width = shape
-        below, beside = rounded_up(height) - height, rounded_up(width) - width
         cells = (count, rounded_up(height) // STRIDE, rounded_up(width) // STRIDE, MAP_CHANNELS)
         self.host_frames = _pinned((*shape, 3), torch.uint8)
         self.host_maps = _pinned(cells, torch.float32)
@@ -147,8 +146,7 @@ class _Slot:
         self.uploaded, self.detected, self.downloaded = (torch.cuda.Event() for _ in range(3))
 
         def detect() -> tuple[Tensor, Tensor]:
-            padded = torch.nn.functional.pad(frames, (0, 0, 0, beside, 0, below))
-            maps, shared = engine.detector(padded)
+            maps, shared = engine.detector(frames)
             return maps.float().contiguous(), shared.contiguous()
 
         self._detect = _Replayed(detect, engine.detecting)
@@ -188,11 +186,9 @@ class _Reader:
         )
         crops = self._crops = empty(1, CROP_HEIGHT, length * STEP, 3, dtype=torch.float32)
         shared = self._shared = empty(1, CROP_HEIGHT // STRIDE, length, SHARED_CHANNELS)
-        mask, half = self._table[10], engine.precision
+        mask = self._table[10]
         self._stream = engine.reading
-        self._run = _Replayed(
-            lambda: engine.reader(crops.to(half), shared, mask.to(half)).contiguous(), self._stream
-        )
+        self._run = _Replayed(lambda: engine.reader(crops, shared, mask).contiguous(), self._stream)
 
     def read(self, slot: _Slot, strip: Strip, shared: bool, logits: bool) -> Decoded:
         count, table = len(strip.starts), self._host_table.numpy()

@@ -30,7 +30,7 @@ class Decoded(NamedTuple):
     labels: NDArray[np.int32]
     confidences: Floats
     positions: Floats
-    logits: Floats | None
+    logits: Floats | None = None
 
 
 class Job(Protocol):
@@ -99,9 +99,8 @@ class _CpuJob:
                 self._shared, float(STRIDE), strip.regions, strip.starts, strip.steps, features
             )
         scores = self._engine.run_reader(crops, features, strip.mask())
-        return Decoded(
-            *greedy_ctc(scores, strip.starts, strip.steps), scores.copy() if logits else None
-        )
+        decoded = Decoded(*greedy_ctc(scores, strip.starts, strip.steps))
+        return decoded._replace(logits=scores.copy()) if logits else decoded
 
     def _run_tiled(self, image: Pixels) -> tuple[Floats, Floats]:
         stitched: list[Floats] = []

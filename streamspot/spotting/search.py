@@ -78,7 +78,7 @@ class Search:
         usable &= detections[:, 3] >= (MIN_HEIGHT if scale == 1 else MIN_SHRUNK_HEIGHT)
         owners = owners[usable]
         for owner, words in zip(
-            owners, self._read_both_ways(job, detections[usable], owners), strict=True
+            owners.tolist(), self._read_both_ways(job, detections[usable], owners), strict=True
         ):
             for reading in words:
                 reading.box[:4] *= scale
@@ -95,7 +95,11 @@ class Search:
             index
             for index, words in enumerate(best)
             if _merit(words) < SURE_READING
-            and (backwards[index] > 1 - SURE_DIRECTION or not level[index] or not words)
+            and (
+                backwards[index] > 1 - SURE_DIRECTION
+                or not level[index]
+                or _is_mostly_unread(words, boxes[index])
+            )
         ]
         boxes[:, 4] = wrapped(boxes[:, 4] + math.pi)
         turned = self._read(job, boxes[again], scores[again], owners[again])
@@ -167,6 +171,11 @@ def _split(whole: Reading, positions: list[float], steps: int) -> list[Reading]:
         if whole.logits is not None:
             words[-1].logits = whole.logits[int(first) : math.ceil(last)].copy()
     return words
+
+
+def _is_mostly_unread(words: list[Reading], box: Floats) -> bool:
+    """The reader gives few letters or none for a word that is upside down."""
+    return bool(sum(len(word.text) for word in words) < 0.6 * box[2] / box[3])
 
 
 def _merit(words: list[Reading]) -> float:

@@ -7,7 +7,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from streamspot.errors import StreamspotError
 from streamspot.geometry import Floats, Pixels
-from streamspot.spotting.engine import CpuEngine
+from streamspot.spotting.engine import CpuEngine, rounded_up
 from streamspot.spotting.network import Layer, Network
 from streamspot.spotting.quantise import quantise
 from streamspot.spotting.weights import Weights
@@ -20,7 +20,7 @@ def load_network(weights: Weights, prefix: str = "") -> Network:
         network.load_state_dict(state)
     except (KeyError, RuntimeError) as error:
         raise StreamspotError(f"{weights.path}: the weights do not fit the network") from error
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+    return network.to(memory_format=torch.channels_last)
 
 
 def inference_parts(
@@ -46,13 +46,15 @@ def fastest_precision(device: torch.device) -> torch.dtype:
 
 
 class FrameDetector(nn.Module):
-    """Bytes [N, H, W, 3] to channels-last maps and shared features."""
+    """Bytes [N, H, W, 3] of any size to channels-last maps and shared features."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.detector = network.detector
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        below, beside = (rounded_up(side) - side for side in images.shape[1:3])
+        images = nn.functional.pad(images, (0, 0, 0, beside, 0, below))
         maps, shared = self.detector(images.permute(0, 3, 1, 2).to(self.detector.head.weight.dtype))
         return maps.permute(0, 2, 3, 1), shared.permute(0, 2, 3, 1)
 
@@ -65,6 +67,7 @@ class StripReader(nn.Module):
         self.reader = network.reader
 
     def forward(self, crops: Tensor, shared: Tensor, mask: Tensor) -> Tensor:
+        crops, shared, mask = (x.to(self.reader.head.weight.dtype) for x in (crops, shared, mask))
         crops, shared = crops.permute(0, 3, 1, 2), shared.permute(0, 3, 1, 2)
         logits: Tensor = self.reader(crops, shared, mask.view(1, 1, 1, -1))
         return logits.permute(0, 2, 3, 1).flatten(0, 2)
@@ -82,8 +85,7 @@ class TorchEngine(CpuEngine):
         return _array(maps[0]), _array(shared[0])
 
     def run_reader(self, crops: Floats, shared: Floats, mask: Floats) -> Floats:
-        inputs = (torch.from_numpy(x).to(self.precision) for x in (crops[None], shared[None], mask))
-        return _array(self.reader(*inputs))
+        return _array(self.reader(*map(torch.from_numpy, (crops[None], shared[None], mask))))
 
 
 def _array(tensor: Tensor) -> Floats:

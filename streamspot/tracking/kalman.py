@@ -40,7 +40,7 @@ class BoxFilters:
     def spreads(self) -> Floats:
         """How far from its predicted centre each word is likely to be seen, in word heights."""
         variances = np.array([centre[0] for centre, _ in self.covariances], np.float32)
-        return JITTER * np.sqrt(variances + 1)
+        return np.float32(JITTER) * np.sqrt(variances + np.float32(1))
 
     def add(self, boxes: Floats) -> None:
         self.values = np.concatenate([self.values, _measured(boxes)])

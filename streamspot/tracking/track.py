@@ -21,7 +21,7 @@ OVERRULED = 0.2  # the share of the votes below which an announced text is given
 
 @dataclass(slots=True)
 class _Rival:
-    """An unbroken run of readings that agree with each other, and not with the vote."""
+    """An unbroken run of readings that agree with each other, and not with the text."""
 
     plain: str
     since: float
@@ -54,7 +54,9 @@ class Track:
         """Takes a reading. Returns the text before it, if the announced text has changed."""
         self.last_time, self.last_box = time, reading.box
         self.sightings += 1
-        if reading.carried and (self.id is not None or not whole):
+        # A carried reading is no new evidence, but it shows that an unsettled text has lasted.
+        settled = self.id is not None and reading.text == self.text
+        if reading.carried and (settled or not whole):
             return None
         if not whole:
             if self._voting_since == math.inf:
@@ -85,7 +87,7 @@ class Track:
 
     def _weigh(self, reading: Reading, time: float) -> None:
         text = plain(reading.text)
-        if text == self.ballot.plain or not self.ballot.text:
+        if text == self.plain or not self.ballot.text:
             self._rival = None
         elif self._rival and text == self._rival.plain:
             self._rival.ballot.add(reading)

@@ -47,6 +47,7 @@ def atlases(paths: Iterable[Path], alphabet: str) -> list[Font]:
             capitals = [c for c in face.characters if c.isascii() and not c.islower()]
             fonts.append(_atlas(f"{face.name}, dots", face.characters, face.draw_dots, weight / 6))
             fonts.append(_atlas(f"{face.name}, stacked", capitals, face.draw_stacked, weight / 20))
+            fonts[-1].is_stacked = True
         if face.is_plain() and all(ord(symbol) in face.codes for symbol in SYMBOLS):
             fonts.append(_atlas(f"{face.name}, symbols", " " + SYMBOLS, face.draw, 1, False))
     return fonts

@@ -3,14 +3,14 @@
 import os
 import random
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from tqdm import tqdm
 
 from streamspot.errors import StreamspotError
 from streamspot.evaluation.labels import label_files, labelled_photos
-from streamspot.files import cache_folder, read_text
+from streamspot.files import cache_folder, font_files, read_text
 from streamspot.spotting.alphabet import ALPHABET
 from streamspot.training.fonts import atlases
 from streamspot.training.shards import (
@@ -23,13 +23,6 @@ from streamspot.training.shards import (
     write_shards,
 )
 
-SYSTEM_FONTS = [
-    "/usr/share/fonts",
-    "/usr/share/texmf/fonts",
-    "/Library/Fonts",
-    "/System/Library/Fonts",
-    "C:/Windows/Fonts",
-]
 SYSTEM_WORD_LISTS = Path("/usr/share/dict")
 MAX_WORDS_PER_LIST = 60_000
 VALIDATION_FOLDERS = {"val", "valid", "validation"}
@@ -51,8 +44,7 @@ def prepare(
     if not lists:
         raise StreamspotError("found no word lists: name one with --words")
     labelled = labelled_records(data) if data else []
-    files = _font_files(fonts or map(Path, SYSTEM_FONTS))
-    faces = atlases(tqdm(files, "fonts", disable=None, leave=False), ALPHABET)
+    faces = atlases(tqdm(font_files(fonts), "fonts", disable=None, leave=False), ALPHABET)
     if not faces:
         raise StreamspotError("found no usable fonts: name some with --fonts")
     write_shards(out, "fonts", faces)
@@ -103,11 +95,6 @@ def _crops(index: Path) -> list[Crop]:
             raise StreamspotError(f"{index}, line {number}: expected an image, a tab and its text")
         crops.append(Crop((index.parent / name).read_bytes(), text.strip()))
     return crops
-
-
-def _font_files(places: Iterable[Path]) -> list[Path]:
-    found = (path for place in places for path in (place, *place.rglob("*")))
-    return sorted(path for path in found if path.suffix.lower() in (".ttf", ".otf", ".ttc"))
 
 
 def _system_word_lists() -> list[Path]:

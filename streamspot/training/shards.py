@@ -20,6 +20,7 @@ class Font(msgspec.Struct, tag=True):
     glyphs: dict[str, tuple[int, int, int, int, int, int]]  # see fonts.Glyph
     weight: float  # how often to use it
     is_text: bool = True
+    is_stacked: bool = False  # its letters stand upright when the line runs downwards
 
 
 class WordList(msgspec.Struct, tag=True):

@@ -16,9 +16,10 @@ from streamspot.training import paint
 from streamspot.training.chance import Chance
 from streamspot.training.fonts import BASELINE, CAP_HEIGHT, LINE_HEIGHT
 from streamspot.training.photos import Photos, Scene
-from streamspot.training.typeset import Typesetter
+from streamspot.training.typeset import Style, Typesetter
 
-SIGN_SHARE, MISTAKE_SHARE, ANYWHERE_SHARE = 0.27, 0.1, 0.1
+SIGN_SHARE, MISTAKE_SHARE, ANYWHERE_SHARE = 0.3, 0.1, 0.1
+LONE_SHARE = 0.2  # of signs hold one or two characters, which photos seldom have labelled
 # Small tiles hold more words for their cost; large ones teach large letters and wide context.
 SMALL_TILE, LARGE_TILE, LARGE_SHARE = (192, 256), (384, 512), 0.25
 
@@ -85,13 +86,14 @@ class TileMaker:
         return _warped(scene.pixels.permute(2, 0, 1), to_scene, height, width), tile
 
     def _placement(
-        self, focus: Floats, scale: float, height: int, width: int, spread: float
+        self, focus: Floats, scale: float, height: int, width: int, spread: float, turn: float = 0
     ) -> Floats:
         """A matrix that brings `focus` near the tile's middle, turned and stretched."""
         chance = self.chance
         quarter = chance.choice([-0.5, 0.5]) * math.pi + chance.gauss(0, 0.1)
         angles = [0, chance.gauss(0, 0.12), chance.uniform(-0.8, 0.8), quarter]
-        angle = chance.choices([*angles, chance.uniform(-math.pi, math.pi)], [30, 44, 13, 8, 5])[0]
+        angles += [math.pi + chance.gauss(0, 0.1), chance.uniform(-math.pi, math.pi)]
+        angle = turn + chance.choices(angles, [30, 42, 12, 8, 4, 4])[0]
         cos, sin, stretch = math.cos(angle), math.sin(angle), chance.log_uniform(0.8, 1.2)
         matrix = np.eye(3, dtype=np.float32)
         slant = [[stretch, chance.gauss(0, 0.07)], [0, 1]]
@@ -105,9 +107,12 @@ class TileMaker:
         height, width = picture.shape[2:]
         letter_height = chance.log_uniform(7, height / 2.2 if chance.random() < 0.5 else 30)
         scale = letter_height / CAP_HEIGHT
-        page, quads, texts = self._page(room=(height / scale, width / scale))
+        symbols = self.typesetter.symbol_style(chance) if chance.random() < 0.1 else None
+        style = symbols or self.typesetter.style(chance)
+        page, quads, texts = self._page(style, room=(height / scale, width / scale))
         low, high = quads.min((0, 1)), quads.max((0, 1))
-        to_tile = self._placement((low + high) / 2, scale, height, width, spread=0.15)
+        turn = math.pi / 2 * self.typesetter.fonts[style.font].is_stacked
+        to_tile = self._placement((low + high) / 2, scale, height, width, 0.15, turn)
         to_page = np.linalg.inv(to_tile).astype(np.float32)
         border = chance.log_uniform(6, 120)
         low, high = low - border, high + border
@@ -134,11 +139,10 @@ class TileMaker:
             tile.texts += texts
         return picture
 
-    def _page(self, room: tuple[float, float]) -> tuple[Tensor, Floats, list[str]]:
+    def _page(self, style: Style, room: tuple[float, float]) -> tuple[Tensor, Floats, list[str]]:
         """A few lines: their ink [1, H, W], their words' quads, and the words unless symbols."""
         chance, typesetter = self.chance, self.typesetter
-        symbols = typesetter.symbol_style(chance) if chance.random() < 0.1 else None
-        style = symbols or typesetter.style(chance)
+        symbols = not typesetter.fonts[style.font].is_text
         pitch = chance.randint(44, 70)
         lines = []
         for _ in range(chance.randint(1, max(1, min(8, int(room[0] / pitch))))):
@@ -147,6 +151,10 @@ class TileMaker:
                 words = words[:-1] or [words[0][: len(words[0]) * 2 // 3]]
                 words = words[:1] if len(words[0]) == 1 else words
             lines.append(words)
+        if chance.random() < LONE_SHARE:
+            word = lines[0][0] if symbols or chance.random() < 0.6 else str(chance.randrange(100))
+            lone = word[: chance.choice([1, 1, 2])]
+            lines = [[lone]] if set(lone) <= typesetter.fonts[style.font].glyphs.keys() else lines
         ink, bounds = typesetter.set([" ".join(words) for words in lines], [style] * len(lines))
         page = ink.new_zeros(1, pitch * len(lines) + LINE_HEIGHT, ink.shape[3])
         found = []

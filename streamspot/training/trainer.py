@@ -135,7 +135,7 @@ class Trainer:
         lessons, joint = self.lessons, trained.steps >= JOINT_FROM_STEP
         tiles, crops = (batch.result() for batch in self.batches or self._order_batches(pool))
         halves = [
-            pool.submit(lessons.spot_tiles, *tiles, joint),
+            pool.submit(lessons.spot_tiles, tiles[0], tiles[1], joint),
             pool.submit(lessons.read_crops, crops),
         ]
         # Whichever half ends first makes the next batches instead of waiting.

@@ -1,0 +1,90 @@
+"""Running the command line, and waiting on conditions."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT.parent / "shared" / "data"
+COMMAND = [sys.executable, "-m", "streamspot"]
+PATIENCE = 60  # seconds; only a failing test waits this long
+
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the data in ../shared/data")
+
+
+def streamspot(*arguments, **options):
+    """The finished process, with its JSON lines as `lines` and its complaints as `errors`."""
+    command = [*COMMAND, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert "Traceback" not in result.stderr, result.stderr
+    result.lines = [json.loads(line) for line in result.stdout.splitlines()]
+    result.errors = [line for line in result.stderr.splitlines() if "error:" in line]
+    return result
+
+
+@contextmanager
+def running(*arguments, **options):
+    """A process in the background, whose `lines` and `log` grow as it prints."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes, **options) as process:
+        process.lines, process.log = [], []
+
+        def collect(pipe, lines, parse):
+            for line in pipe:
+                lines.append(parse(line))
+
+        readers = [
+            threading.Thread(target=collect, args=(process.stdout, process.lines, json.loads)),
+            threading.Thread(target=collect, args=(process.stderr, process.log, str)),
+        ]
+        for reader in readers:
+            reader.start()
+        try:
+            yield process
+        finally:
+            process.kill()
+            for reader in readers:
+                reader.join()
+
+
+def wait_until(condition, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+    return result
+
+
+def collect_until(messages, condition):
+    """Polls a pipeline or subscription until `condition` holds for the last message."""
+    found = []
+
+    def arrived():
+        batch = messages.poll(0.05)
+        assert batch is not None, f"it ended after {found}"
+        found.extend(batch)
+        return any(map(condition, batch))
+
+    wait_until(arrived)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def story(events):
+    """Each event's type and text, from messages or from their JSON."""
+    pairs = [
+        (e["type"], e.get("text")) if isinstance(e, dict) else (e.type, getattr(e, "text", None))
+        for e in events
+    ]
+    return [pair for pair in pairs if pair[1] is not None]

@@ -1,0 +1,94 @@
+"""The CUDA engine's streams and buffers on a stand-in, and the choice of device."""
+
+import os
+from collections import deque
+
+import numpy as np
+import pytest
+import torch
+
+from streamspot import StreamspotError, watch
+from streamspot.spotting import devices
+from streamspot.spotting.search import Search
+from streamspot.spotting.torch_engine import TorchEngine
+from streamspot.spotting.weights import Weights
+from tests.helpers import story, streamspot
+from tests.scenes import read_video, sign
+
+WEIGHTS = Weights.load()
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    pytest.importorskip("numba_cuda", reason="needs the cuda extra")
+    from streamspot.spotting.cuda_engine import CudaEngine
+    from tests.lazy_gpu import LazyGpu
+
+    monkeypatch.setattr(devices, "cuda_engine", lambda weights: CudaEngine(weights, torch.float32))
+    return LazyGpu(monkeypatch)
+
+
+def in_flight(search, batches):
+    pending, results = deque(), []
+    for batch in batches:
+        pending.append(search.start(batch))
+        if len(pending) == search.engine.depth:
+            results += pending.popleft()()
+    return results + [readings for finish in pending for readings in finish()]
+
+
+def summary(results):
+    return [[(r.text, *np.rint(r.box[:4]).tolist()) for r in readings] for readings in results]
+
+
+def numbered_batches(count):
+    """Each frame has its own text, and the third camera has another size."""
+    sizes = [(200, 90), (200, 90), (180, 100)]
+    return [
+        [sign(f"{index + 10}{camera}", size, height=30) for camera, size in enumerate(sizes)]
+        for index in range(count)
+    ]
+
+
+def on_the_cpu(batches):
+    search = Search(TorchEngine(WEIGHTS, torch.float32), WEIGHTS.description)
+    return summary(search(image) for batch in batches for image in batch)
+
+
+def test_frames_in_flight_come_out_in_order_with_the_cpus_words(gpu):
+    batches, search = numbered_batches(16), devices.search_on("cuda")
+    waits, expected = gpu.device_waits, on_the_cpu(batches)
+    assert summary(in_flight(search, batches)) == expected and all(expected)
+    assert gpu.replays and gpu.device_waits == waits
+
+
+@pytest.mark.parametrize("stream", ["detecting", "downloading"])
+def test_the_stand_in_notices_a_missing_wait(gpu, stream):
+    batches, search = numbered_batches(2), devices.search_on("cuda")
+    getattr(search.engine, stream).wait_event = lambda _: None
+    assert summary(in_flight(search, batches)) != on_the_cpu(batches)
+
+
+def test_running_out_of_memory_keeps_the_events_and_the_recording(gpu, clip, tmp_path):
+    gpu.memory_left, events = 11, []
+    with pytest.raises(StreamspotError, match="the GPU is out of memory"):
+        events.extend(watch(clip, device="cuda", record=tmp_path / "out.mp4"))
+    assert story(events) == [("appeared", "EXIT"), ("lost", "EXIT")]
+    assert 3 <= len(read_video(tmp_path / "out.mp4")) < 30
+
+
+def test_without_a_gpu_cuda_says_what_is_missing_and_auto_says_what_it_chose(clip):
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    refused = streamspot("run", clip, "--device", "cuda", env=environment)
+    assert refused.returncode == 1 and len(refused.stderr.splitlines()) == 1
+    assert "cannot use CUDA" in refused.stderr and "NVIDIA" in refused.stderr
+    assert streamspot("run", clip, clip, env=environment).stderr.count("device: cpu") == 1
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_real_gpu_reads_what_the_cpu_reads():
+    batches = numbered_batches(40)
+    found = summary(in_flight(devices.search_on("cuda"), batches))
+    assert [[w[0] for w in words] for words in found] == [
+        [w[0] for w in words] for words in on_the_cpu(batches)
+    ]

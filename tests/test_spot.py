@@ -1,0 +1,183 @@
+import os
+import struct
+import subprocess
+import sys
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from PIL import Image
+
+from streamspot import Spotter, StreamspotError, UsageError, lines_of
+from streamspot.spotting.openvino_engine import OpenVinoEngine
+from streamspot.spotting.search import Search
+from streamspot.spotting.strip import Strip
+from streamspot.spotting.torch_engine import TorchEngine
+from streamspot.spotting.weights import SHIPPED, Weights
+from tests.helpers import streamspot
+from tests.scenes import backdrop, paint_sign, sign
+
+
+def texts(words):
+    return [word.text for word in words]
+
+
+def board():
+    image = backdrop()
+    for row, text in enumerate(["NO ENTRY", "Gate 3", "Hotel"]):
+        paint_sign(image, text, (320, 70 + 105 * row))
+    return image
+
+
+def test_words_come_in_reading_order_and_form_lines(spotter):
+    words = spotter(board())
+    assert texts(words) == ["NO", "ENTRY", "Gate", "3", "Hotel"]
+    assert texts(lines_of(words)) == ["NO ENTRY", "Gate 3", "Hotel"]
+
+
+@pytest.mark.parametrize("text", ["A-12", "7", "BF821", "1999", "6089", "NO", "Café", "$4.99"])
+def test_codes_are_read_as_they_stand_and_upright_wins(spotter, text):
+    assert texts(spotter(sign(text))) == [text]
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_turned_words_quad_starts_at_its_own_top_left(spotter, quarters):
+    image = np.rot90(sign("Departure", (480, 480)), quarters)
+    (word,) = spotter(image)
+    assert word.text == "Departure"
+    direction = np.subtract(word.quad[1], word.quad[0])
+    expected = [(1, 0), (0, -1), (-1, 0), (0, 1)][quarters]
+    np.testing.assert_allclose(direction / np.linalg.norm(direction), expected, atol=0.1)
+    np.testing.assert_allclose(np.mean(word.quad, axis=0), (240, 240), atol=8)
+
+
+def test_letters_that_fill_the_frame_and_small_ones_in_4k_are_read(spotter):
+    assert texts(spotter(sign("EXIT", (1280, 720), height=480))) == ["EXIT"]
+    image = backdrop((3840, 2160))
+    # The second and third stand on seams between tiles.
+    for x, y in ((300, 200), (1010, 1085), (1920, 1500), (3700, 2100)):
+        paint_sign(image, "Platform", (x, y), 18)
+    assert texts(spotter(image)) == ["Platform"] * 4
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 900), (900, 2), (33, 31), (360, 640)])
+def test_pictures_without_text_give_no_words(spotter, shape):
+    assert spotter(backdrop(shape[::-1])) == []
+
+
+def test_arrays_of_every_usual_kind_give_the_same_text(spotter):
+    rgb = sign("Hotel")
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    ink_only = np.dstack([np.zeros_like(rgb), np.where(grey > 240, 255, 0).astype(np.uint8)])
+    for image in (grey, grey.astype(np.uint16) << 4, ink_only, np.asfortranarray(rgb)):
+        assert texts(spotter(image)) == ["Hotel"]
+    assert spotter(rgb[..., ::-1], color="bgr") == spotter(rgb)
+
+
+@pytest.mark.parametrize("image", [None, np.zeros((3, 90, 90), np.uint8), np.zeros((9, 9, 3))])
+def test_other_arrays_are_refused(spotter, image):
+    with pytest.raises(UsageError, match="an image"):
+        spotter(image)
+
+
+def test_threads_may_share_a_spotter(spotter):
+    images = [sign(f"Room {number}") for number in range(10, 22)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(spotter, images)) == list(map(spotter, images))
+
+
+def test_every_runtime_and_precision_reads_the_same(spotter):
+    weights = Weights.load()
+    exact = Search(TorchEngine(weights, torch.float32), weights.description)(board())
+    full = Search(OpenVinoEngine(weights, precision="f32"), weights.description)(board())
+    assert (
+        texts(spotter.words_of(exact)) == texts(spotter.words_of(full)) == texts(spotter(board()))
+    )
+    np.testing.assert_allclose(exact[0].box, full[0].box, atol=0.01)
+
+
+def test_the_reader_uses_the_shared_features_and_no_word_disturbs_its_neighbour():
+    job = TorchEngine(Weights.load(), torch.float32).start([board()])
+    boxes = job.detections()[0][:, :5]
+    together, alone = Strip.of(boxes), Strip.of(boxes[1:2])
+    own = slice(together.starts[1], together.starts[1] + together.steps[1])
+    logits = job.read(together, shared=True, logits=True).logits
+    expected = job.read(alone, shared=True, logits=True).logits[:-1]
+    np.testing.assert_allclose(logits[own], expected, atol=1e-2)
+    assert np.abs(logits - job.read(together, shared=False, logits=True).logits).max() > 0.5
+
+
+def png_header(width, height):
+    def chunk(body):
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+    head = chunk(b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + head + chunk(b"IDAT")
+
+
+def test_spot_reads_every_format_and_names_each_bad_file(tmp_path):
+    image, exif = Image.fromarray(sign("Hotel")), Image.Exif()
+    exif[0x0112] = 6
+    image.rotate(90, expand=True).save(tmp_path / "turned.JPG", exif=exif)
+    for mode, name in [("L", "a.png"), ("RGBA", "b.webp"), ("P", "c.png"), ("CMYK", "d.jpg")]:
+        image.convert(mode).save(tmp_path / name)
+    bad = {
+        "empty.png": (b"", "is empty"),
+        "cut.jpg": ((tmp_path / "d.jpg").read_bytes()[:3000], "truncated"),
+        "notes.png": (b"words", "not a JPEG"),
+        "huge.png": (png_header(50_000, 50_000), "million pixels"),
+    }
+    for name, (content, _) in bad.items():
+        (tmp_path / name).write_bytes(content)
+    result = streamspot("spot", tmp_path, tmp_path / "gone.png")
+    assert result.returncode == 1
+    assert len(result.lines) == len(result.errors) == 5
+    for line in result.lines:
+        assert (line["width"], line["height"]) == (640, 360)
+        assert [word["text"] for word in line["words"] + line["lines"]] == ["Hotel"] * 2
+    for name, (_, cause) in {**bad, "gone.png": (None, "No such file")}.items():
+        assert any(name in error and cause in error for error in result.errors)
+
+
+def test_damaged_and_foreign_weights_are_named(tmp_path):
+    whole, path = SHIPPED.read_bytes(), tmp_path / "weights"
+    torch.save({"weight": torch.zeros(3)}, path)
+    for content, cause in [
+        (path.read_bytes(), "damaged"),
+        (whole[: len(whole) // 2], "damaged"),
+        (whole[:-9] + b"overwrote", "checksum"),
+        (safetensors.numpy.save({"x": np.zeros(1)}), "not streamspot"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(StreamspotError, match=cause):
+            Spotter(path)
+
+
+def test_two_cold_starts_share_a_cache_and_a_warm_one_needs_no_torch_or_network(tmp_path):
+    Image.fromarray(sign("Hotel")).save(tmp_path / "a.png")
+    # OpenVINO's telemetry would keep quiet by itself where CI is set.
+    environment = {name: value for name, value in os.environ.items() if name != "CI"}
+    environment |= {"STREAMSPOT_CACHE": str(tmp_path / "cache"), "HOME": str(tmp_path / "home")}
+    (tmp_path / "home").mkdir()
+    script = """if True:
+        import sys
+        seen = []
+        watched = ("socket.connect", "socket.getaddrinfo", "socket.sendto", "urllib", "os.fork")
+        sys.addaudithook(lambda name, _: name.startswith(watched) and seen.append(name))
+        import streamspot
+        print([word.text for word in streamspot.Spotter(device="cpu")(sys.argv[1])], seen)
+        print([name for name in ("torch", "av", "openvino_telemetry") if sys.modules.get(name)])
+    """
+
+    def start(_=None):
+        command = [sys.executable, "-c", script, tmp_path / "a.png"]
+        return subprocess.check_output(command, env=environment, text=True).splitlines()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert [*pool.map(start, range(2)), start()] == [["['Hotel'] []", "[]"]] * 3
+    assert not list((tmp_path / "home").iterdir())
+    assert len(list((tmp_path / "cache" / "networks").iterdir())) == 1
