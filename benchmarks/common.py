@@ -6,10 +6,16 @@ import platform
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from streamspot.sources.feed import Feed
+from streamspot.sources.frame import SourceFrame
+from streamspot.sources.health import Health
+from streamspot.sources.settings import SourceConfig
 from streamspot.spotting.devices import usable_cores
 
 
@@ -72,3 +78,7 @@ def print_table(title: str, rows: list[dict]) -> None:
     print(f"\n{title} ({cpu_name()})\n")
     for line in (columns, ["---"] * len(columns), *([r.get(c, "") for c in columns] for r in rows)):
         print("|", " | ".join(map(cell, line)), "|", flush=True)
+
+
+def frames_of(path: Path) -> Iterator[SourceFrame]:
+    return filter(None, Feed(SourceConfig(str(path)), Health(), threading.Event()))

@@ -41,14 +41,13 @@ class RapidOcr:
 class VotingBotSort:
     """Gives our messages, so that one scorer serves both. Texts are weighted by confidence.
 
-    A track appears at its third sighting. With `changes`, a new leader of its vote is a `changed`.
+    A track appears at its third sighting, and a new leader of its vote is a `changed`.
     """
 
-    def __init__(self, changes: bool = True, **settings: float) -> None:
+    def __init__(self) -> None:
         from trackers import BoTSORTTracker
 
-        self._tracker = BoTSORTTracker(lost_track_buffer=round(30 * LOST_SECONDS), **settings)
-        self._changes = changes
+        self._tracker = BoTSORTTracker(lost_track_buffer=round(30 * LOST_SECONDS))
         self._votes: dict[int, Counter[str]] = {}
         self._sightings: Counter[int] = Counter()
         self._told: dict[int, tuple[TrackedWord, float]] = {}
@@ -80,7 +79,7 @@ class VotingBotSort:
             before, _ = self._told.get(track, (None, 0))
             if before is None:
                 events.append(Appeared(**header, **_fields(voted)))
-            elif self._changes and before.text.casefold() != voted.text.casefold():
+            elif before.text.casefold() != voted.text.casefold():
                 events.append(Changed(**header, **_fields(voted), previous=before.text))
             self._told[track] = voted, stamp.time
             shown.append(voted)

@@ -17,9 +17,10 @@ VISION_MSGS = {
     "Pose2D": "Point2D position; float64 theta",
     "BoundingBox2D": "Pose2D center; float64 size_x; float64 size_y",
     "ObjectHypothesis": "string class_id; float64 score",
-    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis; geometry_msgs/PoseWithCovariance pose",
-    "Detection2D": "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox2D bbox; "
-    "string id",
+    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis; "
+    "geometry_msgs/PoseWithCovariance pose",
+    "Detection2D": "std_msgs/Header header; ObjectHypothesisWithPose[] results; "
+    "BoundingBox2D bbox; string id",
     "Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
 }
 STORE = get_typestore(Stores.ROS2_JAZZY)

@@ -58,8 +58,9 @@ def test_a_full_disk_is_reported_and_events_go_on(tmp_path):
     frames = [*drifting("EXIT", 150), *[np.zeros((360, 640, 3), np.uint8)] * 45, *drifting("Hotel")]
     source, target = write_video(tmp_path / "long.mp4", frames), tmp_path / "out.mp4"
     list(watch(source, record=target))  # also fills the caches, which the limit would hit
+    size = target.stat().st_size // 2
 
-    def limit_files(size=target.stat().st_size // 2):
+    def limit_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 

@@ -184,10 +184,9 @@ def test_a_server_that_falls_silent_is_stalled_and_tried_again(rtsp, clip, endpo
 
 
 def test_a_server_that_never_answers_is_retried_and_ctrl_c_does_not_wait_for_it():
-    with silent_server() as (url, connections):
-        with Pipeline(make_config([url], timeout=0.2)) as pipeline:
-            wait_until(lambda: len(connections) >= 3)
-            assert pipeline.health["silent"].state == "stalled"
+    with silent_server() as (url, connections), Pipeline(make_config([url], timeout=0.2)) as run:
+        wait_until(lambda: len(connections) >= 3)
+        assert run.health["silent"].state == "stalled"
     with silent_server() as (url, connections), running("run", url, "--timeout", 60) as process:
         wait_until(lambda: connections)
         process.send_signal(signal.SIGINT)

@@ -119,7 +119,8 @@ def test_a_tab_that_never_reads_does_not_hold_the_pipeline_up(clip):
         tab.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         tab.connect(("127.0.0.1", int(url.rpartition(":")[2])))
         tab.sendall(
-            b"GET /live HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
+            b"GET /live HTTP/1.1\r\nHost: localhost\r\n"
+            b"Connection: Upgrade\r\nUpgrade: websocket\r\n"
             b"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
         )
         assert tab.recv(12) == b"HTTP/1.1 101"

@@ -69,29 +69,53 @@ def roi_rotate(
     """
     rows = strip.shape[0]
     for word in range(len(boxes)):
-        box = boxes[word]
+        box, start, width = boxes[word], starts[word], widths[word]
         cos, sin = math.cos(box[4]), math.sin(box[4])
         taps = tap_count(box[3], stride, rows)
         share = np.float32(1 / taps**2)
-        row_step, column_step = 1 / (rows * taps), 1 / (widths[word] * taps)
+        corners = np.empty((4, width), np.uint32)  # unsigned, so Numba checks for no negatives
+        fractions = np.empty((2, width), np.float32)
         for fine_row in range(rows * taps):
-            row, down = fine_row // taps, (fine_row + 0.5) * row_step
-            for column in range(widths[word]):
-                target = starts[word] + column
-                for tap in range(taps):
-                    across = (column * taps + tap + 0.5) * column_step
-                    x, y = source_point(box, cos, sin, across, down, stride)
-                    left, right, rightward = neighbours(x, image.shape[1])
-                    top, bottom, downward = neighbours(y, image.shape[0])
-                    for channel in range(image.shape[2]):
-                        strip[row, target, channel] += share * blend(
-                            np.float32(image[top, left, channel]),
-                            np.float32(image[top, right, channel]),
-                            np.float32(image[bottom, left, channel]),
-                            np.float32(image[bottom, right, channel]),
-                            rightward,
-                            downward,
-                        )
+            for tap in range(taps):
+                # Points first and pixels after, so that the first loop is vectorised.
+                across, down = (tap + 0.5) / (width * taps), (fine_row + 0.5) / (rows * taps)
+                x, y = source_point(box, cos, sin, across, down, stride)
+                next_x, next_y = source_point(box, cos, sin, across + 1 / width, down, stride)
+                for column in range(width):
+                    left, right, rightward = neighbours(x + column * (next_x - x), image.shape[1])
+                    top, bottom, downward = neighbours(y + column * (next_y - y), image.shape[0])
+                    corners[0, column], corners[1, column] = left, right
+                    corners[2, column], corners[3, column] = top, bottom
+                    fractions[0, column], fractions[1, column] = rightward, downward
+                line = strip[fine_row // taps, start : start + width]
+                if image.shape[2] == 3:  # a constant count unrolls the loop over channels
+                    _add_line(image, corners, fractions, share, line, 3)
+                else:
+                    _add_line(image, corners, fractions, share, line, image.shape[2])
+
+
+@njit(inline="always")
+def _add_line(
+    image: NDArray[np.generic],
+    corners: NDArray[np.uint32],
+    fractions: NDArray[np.float32],
+    share: np.float32,
+    line: NDArray[np.float32],
+    channels: int,
+) -> None:
+    for column in range(len(line)):
+        left, right = corners[0, column], corners[1, column]
+        top, bottom = corners[2, column], corners[3, column]
+        rightward, downward = fractions[0, column], fractions[1, column]
+        for channel in range(channels):
+            line[column, channel] += share * blend(
+                np.float32(image[top, left, channel]),
+                np.float32(image[top, right, channel]),
+                np.float32(image[bottom, left, channel]),
+                np.float32(image[bottom, right, channel]),
+                rightward,
+                downward,
+            )
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -94,7 +94,7 @@ class VideoScores:
             self._accumulators, names, generate_overall=True
         )
         idf1, mota, switches = np.nan_to_num(
-            table.iloc[-1].to_numpy(float), posinf=0, neginf=0
+            table[names].iloc[-1].to_numpy(float), posinf=0, neginf=0
         ).tolist()
         return {
             "tracking": {

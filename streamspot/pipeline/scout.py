@@ -60,18 +60,23 @@ class Scout:
         interval = MOVING_SECONDS if self._changed_since_search else STILL_SECONDS
         due = time - self._searched_at >= 0.95 * interval
 
-        if not (self._every_frame or due or resized or camera.cut):
-            carry = self._carrier.carry
-            return Plan([], lambda _: Sighting(carry(picture, pyramid, camera, changed), camera))
+        searched = self._every_frame or due or resized or camera.cut
+        if searched:
+            self._searched_at, self._changed_since_search = time, False
+        carrier = self._carrier
 
         def conclude(found: list[list[Reading]]) -> Sighting:
-            readings = self._zones.gather(found, width, height)
-            if not self._every_frame:
-                self._carrier.adopt(readings, pyramid, camera)
-            return Sighting(readings, camera)
+            if self._every_frame:
+                return Sighting(self._zones.gather(found, width, height), camera)
+            if changed:
+                carrier.follow(pyramid, camera)
+            if searched:
+                return Sighting(
+                    carrier.adopt(self._zones.gather(found, width, height), picture), camera
+                )
+            return Sighting(carrier.carry(picture), camera)
 
-        self._searched_at, self._changed_since_search = time, False
-        return Plan(self._zones.windows(picture.rgb()), conclude)
+        return Plan(self._zones.windows(picture.rgb()) if searched else [], conclude)
 
     def _has_changed(self, small: Pixels) -> bool:
         same_size = self._reference is not None and self._reference.shape == small.shape

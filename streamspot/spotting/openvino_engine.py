@@ -16,6 +16,7 @@ from streamspot.geometry import Floats, Pixels
 from streamspot.spotting.engine import CpuEngine
 from streamspot.spotting.openvino_import import openvino
 from streamspot.spotting.weights import Weights
+from streamspot_kernels.boxes import STRIDE
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +44,9 @@ class OpenVinoEngine(CpuEngine):
         self._local = threading.local()
 
     def run_detector(self, image: Pixels) -> tuple[Floats, Floats]:
-        maps, shared = self._infer(0, image[None])
-        return maps[0], shared.reshape(-1, *maps.shape[1:3]).transpose(1, 2, 0)
+        planes = -1, image.shape[0] // STRIDE, image.shape[1] // STRIDE
+        maps, shared = (each.reshape(planes) for each in self._infer(0, image[None]))
+        return maps.transpose(1, 2, 0), shared.transpose(1, 2, 0)
 
     def run_reader(self, crops: Floats, shared: Floats, mask: Floats) -> Floats:
         return self._infer(1, crops[None], shared[None], mask)[0]

@@ -27,8 +27,8 @@ EXAMPLES = {
 }
 
 
-class _PlanarShared(torch.nn.Module):
-    """Gives the shared features as [1, channels, cells], which OpenVINO writes out fastest."""
+class _Planar(torch.nn.Module):
+    """Gives its outputs as [1, channels, cells], which OpenVINO writes out fastest."""
 
     def __init__(self, detector: FrameDetector) -> None:
         super().__init__()
@@ -36,12 +36,12 @@ class _PlanarShared(torch.nn.Module):
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         maps, shared = self.detector(images.permute(0, 3, 1, 2).float())
-        return maps.permute(0, 2, 3, 1), shared.flatten(2)
+        return maps.flatten(2), shared.flatten(2)
 
 
 def export(weights: Weights, folder: Path, precision: str) -> None:
     detector, reader = inference_parts(weights, in_8_bits=precision == "int8")
-    for name, part in zip(SHAPES, (_PlanarShared(detector).eval(), reader), strict=True):
+    for name, part in zip(SHAPES, (_Planar(detector).eval(), reader), strict=True):
         model = openvino.convert_model(part, example_input=EXAMPLES[name], input=SHAPES[name])
         openvino.save_model(model, folder / f"{name}.xml", compress_to_fp16=False)
 

@@ -47,6 +47,8 @@ def quantise(network: Network, ranges: dict[str, float]) -> None:
     for name, module in list(network.named_modules()):
         if isinstance(module, Layer) and name not in STAY_REAL:
             register_parametrization(module.conv, "weight", _RoundedWeights(module.conv.weight))
+    head = network.detector.head
+    register_parametrization(head, "weight", _RoundedWeights(head.weight))
 
 
 class _RoundedWeights(nn.Module):

@@ -1,37 +1,29 @@
 """Carries words from frame to frame by optical flow, while the detector rests."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streamspot.geometry import Floats
-from streamspot.pixels import read_only
+from streamspot.geometry import Floats, areas, intersections, quads_of
 from streamspot.sources.frame import Picture
 from streamspot.spotting.readings import Reading, boxes_in
 from streamspot.spotting.search import Search
 from streamspot.tracking.camera import CameraMotion
+from streamspot.tracking.fragments import is_cut_off
 from streamspot.tracking.pyramid import Pyramid, flow
-from streamspot_kernels.roi_rotate import roi_rotate, standardise
+from streamspot.tracking.track import MIN_READINGS
 
 MIN_CONFIDENCE = 0.25  # a weaker reading waits for the detector
-# A word is settled after this many equal readings in a row: fewer if they were clear.
-CLEAR, CLEAR_READINGS, UNCLEAR_READINGS = 0.85, 3, 6
+MIN_RESCUED_CONFIDENCE = 0.5
 FLOW_SIDE = 700
-# A word's look is a tiny standardised crop, compared in blocks about one letter wide.
-LOOK_ROWS, LOOK_COLUMNS, LOOK_BLOCK = 8, 48, 6
-MAX_LOOK_CHANGE = 0.35
 
 
 @dataclass(slots=True)
 class _Word:
     reading: Reading
-    look: Floats
-    streak: int = 1
-
-    def is_settled(self) -> bool:
-        return self.streak >= (
-            CLEAR_READINGS if self.reading.confidence >= CLEAR else UNCLEAR_READINGS
-        )
+    due: int  # how many more frames it is read in, before it is only carried
+    edge: Floats | None = None  # where it stood when read, if it may go on beyond the frame
 
 
 class Carrier:
@@ -40,53 +32,75 @@ class Carrier:
         self._words: list[_Word] = []
         self._pyramid: Pyramid | None = None
 
-    def adopt(self, readings: list[Reading], pyramid: Pyramid, camera: CameraMotion) -> None:
-        """Takes the detector's words. One that is the same as before stays settled."""
-        before: dict[str, list[tuple[list[float], int]]] = {}
-        for word, box in zip(self._words, camera.moved(self._boxes()).tolist(), strict=True):
-            before.setdefault(word.reading.text, []).append((box, word.streak))
-        kept = [reading for reading in readings if reading.confidence >= MIN_CONFIDENCE]
-        self._words, self._pyramid = [], pyramid
-        for reading, look in zip(kept, _looks(pyramid, boxes_in(kept)), strict=True):
-            x, y, _, height, _ = reading.box.tolist()
-            twins = () if camera.cut else before.get(reading.text, ())
-            streaks = [n for box, n in twins if abs(box[0] - x) + abs(box[1] - y) < height]
-            self._words.append(_Word(reading, look, 1 + max(streaks, default=0)))
-
-    def carry(
-        self, picture: Picture, pyramid: Pyramid, camera: CameraMotion, changed: bool
-    ) -> list[Reading]:
-        """The words in a new frame. Only those that are unsettled or look different are read."""
-        words, boxes = self._words, self._boxes()
-        stale = np.array([not word.is_settled() for word in words], bool)
-        looks = [word.look for word in words]
-        if words and changed and self._pyramid:
-            boxes = _followed(boxes, self._pyramid, pyramid, camera)
-            new_looks = _looks(pyramid, boxes)
-            change = np.square(new_looks - looks).reshape(len(words), LOOK_ROWS, -1, LOOK_BLOCK)
-            stale |= change.mean(axis=(1, 3)).max(axis=1) > MAX_LOOK_CHANGE
-            looks = list(new_looks)
-        if changed:
-            self._pyramid = pyramid
-
-        self._words = [word for word, is_stale in zip(words, stale, strict=True) if not is_stale]
-        for word, box in zip(self._words, boxes[~stale], strict=True):
-            if changed or not word.reading.carried:
+    def follow(self, pyramid: Pyramid, camera: CameraMotion) -> None:
+        """Moves the words into a picture that has changed."""
+        before, self._pyramid = self._pyramid, pyramid
+        if camera.cut or before is None or before.size != pyramid.size:
+            self._words = []
+        elif self._words:
+            boxes = _followed(self._boxes(), before, pyramid, camera)
+            for word, box in zip(self._words, boxes, strict=True):
                 word.reading = replace(word.reading, box=box, carried=True)
+            # A piece of a word that has slid into the frame would pass for a whole one.
+            self._words = [word for word in self._words if not _has_left_its_edge(word)]
+
+    def adopt(self, readings: list[Reading], picture: Picture) -> list[Reading]:
+        """Takes the detector's words, and adds those that it missed but that still read well."""
+        found, known = quads_of(boxes_in(readings)), quads_of(self._boxes())
+        overlaps = intersections(known, found) > 0.3 * np.minimum(
+            areas(known)[:, None], areas(found)
+        )
+        missed = [
+            word for word, hit in zip(self._words, overlaps.any(axis=1), strict=True) if not hit
+        ]
+        rescued = [
+            again[0]
+            for word, again in zip(missed, self._read(missed, picture), strict=True)
+            if [r.text for r in again if r.confidence >= MIN_RESCUED_CONFIDENCE]
+            == [word.reading.text]
+            and len(again) == 1
+        ]
+        dues = defaultdict(lambda: MIN_READINGS)
+        for old, new in np.argwhere(overlaps).tolist():
+            word = self._words[old]
+            dues[new] = word.due if word.edge is None else MIN_READINGS
+        words = [_Word(reading, dues[index] - 1) for index, reading in enumerate(readings)]
+        words += [_Word(reading, 0) for reading in rescued]
+        self._words = [word for word in words if word.reading.confidence >= MIN_CONFIDENCE]
+        size, moving = (picture.stamp.width, picture.stamp.height), np.zeros(len(self._words), bool)
+        for word, cut in zip(self._words, is_cut_off(self._boxes(), *size, moving), strict=True):
+            if cut:
+                word.edge, word.due = word.reading.box, 0
+        return readings + rescued
+
+    def carry(self, picture: Picture) -> list[Reading]:
+        """The words in a frame that is not searched. Only new ones are read."""
+        young = [word for word in self._words if word.due > 0]
+        self._words = [word for word in self._words if word.due <= 0]
+        for word in self._words:
+            if not word.reading.carried:
+                word.reading = replace(word.reading, carried=True)
         readings = [word.reading for word in self._words]
-        if stale.any():
-            indices = np.flatnonzero(stale)
-            scores = np.array([words[index].reading.score for index in indices], np.float32)
-            results = self._search.read_again(picture.rgb(), boxes[stale], scores)
-            for index, found in zip(indices, results, strict=True):
-                readings += found
-                if len(found) == 1 and found[0].confidence >= MIN_CONFIDENCE:
-                    streak = words[index].streak * (found[0].text == words[index].reading.text)
-                    self._words.append(_Word(found[0], looks[index], streak + 1))
+        for word, found in zip(young, self._read(young, picture), strict=True):
+            readings += found
+            if len(found) == 1 and found[0].confidence >= MIN_CONFIDENCE:
+                self._words.append(_Word(found[0], word.due - 1))
         return readings
+
+    def _read(self, words: list[_Word], picture: Picture) -> list[list[Reading]]:
+        if not words:
+            return []
+        readings = [word.reading for word in words]
+        scores = np.array([reading.score for reading in readings], np.float32)
+        return self._search.read_again(picture.rgb(), boxes_in(readings), scores)
 
     def _boxes(self) -> Floats:
         return boxes_in([word.reading for word in self._words])
+
+
+def _has_left_its_edge(word: _Word) -> bool:
+    box = word.reading.box
+    return word.edge is not None and bool(np.abs(box[:2] - word.edge[:2]).max() > 0.15 * box[3])
 
 
 def _followed(boxes: Floats, before: Pyramid, after: Pyramid, camera: CameraMotion) -> Floats:
@@ -102,13 +116,3 @@ def _followed(boxes: Floats, before: Pyramid, after: Pyramid, camera: CameraMoti
 def _points_on(boxes: Floats) -> Floats:
     reach = 0.3 * boxes[:, 2:3] * np.column_stack([np.cos(boxes[:, 4]), np.sin(boxes[:, 4])])
     return np.stack([boxes[:, :2] - reach, boxes[:, :2], boxes[:, :2] + reach], 1).reshape(-1, 2)
-
-
-def _looks(pyramid: Pyramid, boxes: Floats) -> Floats:
-    """[N, LOOK_ROWS, LOOK_COLUMNS]"""
-    strip = np.zeros((LOOK_ROWS, len(boxes) * LOOK_COLUMNS, 1), np.float32)
-    widths = np.full(len(boxes), LOOK_COLUMNS, np.int32)
-    starts = np.arange(len(boxes), dtype=np.int32) * LOOK_COLUMNS
-    roi_rotate(read_only(pyramid.level(1)[..., None]), 2.0, boxes, starts, widths, strip)
-    standardise(strip, starts, widths)
-    return strip.reshape(LOOK_ROWS, len(boxes), LOOK_COLUMNS).transpose(1, 0, 2)

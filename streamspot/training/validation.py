@@ -33,7 +33,7 @@ def validate(search: Search, photos: Sequence[Photo]) -> Validation:
     ]
     calibration = search.calibration
     if sum(right for _, right in examples) >= MIN_CALIBRATION_WORDS:
-        calibration = _logistic_fit(examples)
+        calibration = logistic_fit(examples)
     tally = Tally()
     for truth, readings in zip(truths, spotted, strict=True):
         for reading in readings:
@@ -46,7 +46,7 @@ def _judged(truth: Labels, readings: list[Reading]) -> Judgement:
     return judge(truth, quads_of(boxes_in(readings)), [reading.text for reading in readings])
 
 
-def _logistic_fit(examples: Sequence[tuple[list[float], bool]]) -> list[float]:
+def logistic_fit(examples: Sequence[tuple[list[float], bool]]) -> list[float]:
     """Newton's method, with a light pull towards zero."""
     inputs, outcomes = (np.array(column, float) for column in zip(*examples, strict=True))
     weights = np.zeros(inputs.shape[1])
