@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from streamspot.sources.feed import Feed
 from streamspot.sources.frame import SourceFrame
 from streamspot.sources.health import Health
 from streamspot.sources.settings import SourceConfig
@@ -81,4 +80,6 @@ def print_table(title: str, rows: list[dict]) -> None:
 
 
 def frames_of(path: Path) -> Iterator[SourceFrame]:
+    from streamspot.sources.feed import Feed  # the CUDA benchmark runs where PyAV is missing
+
     return filter(None, Feed(SourceConfig(str(path)), Health(), threading.Event()))

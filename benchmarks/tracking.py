@@ -40,11 +40,8 @@ class Clip:
 
     @classmethod
     def read(cls, path: Path, truth: Truth, search: Search, every_frame: bool) -> "Clip":
-        scout, frames = Scout(search, Zones(), every_frame), []
-        for frame in frames_of(path):
-            plan = scout.plan(frame)
-            frames.append((frame.stamp, plan.conclude(search.start(plan.windows)())))
-        return cls(path, truth, frames)
+        scout = Scout(search, Zones(), every_frame)
+        return cls(path, truth, [(frame.stamp, scout.sight(frame)) for frame in frames_of(path)])
 
     def single_frames(self) -> dict[str, list[bool]]:
         """For each true word, whether each of its reported readings was right."""

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from streamspot.outputs.subscriber import subscribe
     from streamspot.pipeline.stream import Stream
     from streamspot.pipeline.watch import watch
+    from streamspot.spotting.lexicon import Lexicon
     from streamspot.spotting.lines import lines_of
     from streamspot.spotting.spotter import Spotter
 
@@ -17,6 +18,7 @@ __all__ = [
     "Appeared",
     "Changed",
     "Frame",
+    "Lexicon",
     "Line",
     "Lost",
     "Spotter",
@@ -33,6 +35,7 @@ __all__ = [
 
 # Loaded on first use, so that a subscriber never imports the decoder or the network.
 _MODULES = {
+    "Lexicon": "spotting.lexicon",
     "Spotter": "spotting.spotter",
     "Stream": "pipeline.stream",
     "lines_of": "spotting.lines",

@@ -6,6 +6,8 @@ import av
 import cv2
 import numpy as np
 
+from streamspot.outputs.typeface import face_for
+
 
 def backdrop(size=(640, 360), seed=0):
     """Soft blotches: no text, but enough texture for optical flow."""
@@ -17,7 +19,7 @@ def backdrop(size=(640, 360), seed=0):
 
 def paint_sign(image, text, centre, height=44):
     """White on dark blue. `height` is the font's size in pixels."""
-    font, (x, y) = cv2.FontFace("sans"), map(round, centre)
+    font, (x, y) = face_for(text), map(round, centre)
     width = cv2.getTextSize((0, 0), text, (0, 0), font, height, 600)[2]
     reach = (width + height) // 2
     cv2.rectangle(image, (x - reach, y - height), (x + reach, y + height), (20, 50, 120), -1)

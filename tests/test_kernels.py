@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from streamspot.geometry import boxes_of, quads_of
+from streamspot.spotting import sampling as trainable
 from streamspot.spotting.strip import CROP_HEIGHT, STEP, Strip
-from streamspot.training import roi_rotate as trainable
 from streamspot_kernels import boxes as maps_of
 from streamspot_kernels.ctc import greedy_ctc
 from streamspot_kernels.likelihood import ctc_log_likelihood

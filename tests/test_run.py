@@ -203,9 +203,7 @@ def test_a_cut_ends_the_old_words_even_if_the_same_text_is_in_the_same_place():
 
 def test_a_still_scene_is_searched_seldom_yet_every_frame_has_its_words(monkeypatch):
     searched, start = [], Search.start
-    monkeypatch.setattr(
-        Search, "start", lambda s, images: searched.extend(images) or start(s, images)
-    )
+    monkeypatch.setattr(Search, "start", lambda *given: searched.extend(given[1]) or start(*given))
     chance, stream, still = np.random.default_rng(0), Stream(device="cpu"), sign("EXIT") * 0.9
     for index in range(120):
         stream.update((still + chance.integers(0, 8, still.shape)).astype(np.uint8), index / 30)

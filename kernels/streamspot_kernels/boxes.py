@@ -15,6 +15,8 @@ EDGE_UNIT = 8.0
 MAX_LOG_EDGE = 6.0
 # An axis lies in [AXIS_START, AXIS_START + π). The seam is at an angle that signs seldom have.
 AXIS_START = -math.pi / 3
+# With the diagonals, or a thin word that runs along one would fall apart.
+NEIGHBOURS = ((0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1))
 
 
 @register_jitable
@@ -90,7 +92,7 @@ def decode_boxes(maps: NDArray[np.float32], threshold: float) -> NDArray[np.floa
             cells[0, 0], cells[0, 1] = seed_row, seed_column
             done, count = 0, 1
             while done < count:
-                for down, rightward in ((0, 1), (1, 0), (0, -1), (-1, 0)):
+                for down, rightward in NEIGHBOURS:
                     row, column = cells[done, 0] + down, cells[done, 1] + rightward
                     if 0 <= row < rows and 0 <= column < columns and unvisited[row, column]:
                         unvisited[row, column] = False

@@ -28,10 +28,13 @@ def make_parser() -> argparse.ArgumentParser:
     _add_outputs(_add_model(command("demo", "run:demo", "read the signs in a built-in clip")))
     _add_run(_add_model(command("run", "run:run", "turn video into events")))
     _add_listen(command("listen", "listen:listen", "print what a running pipeline publishes"))
-    spot = _add_model(command("spot", "spot:spot", "read the words in still images"))
+    spot = _add_still_options(command("spot", "spot:spot", "read the words in still images"))
+    spot.add_argument(
+        "--labels", choices=["icdar", "paddle"], help="write labels beside the images"
+    )
     spot.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="images, or folders")
     _add_evaluate(
-        _add_model(command("evaluate", "evaluate:evaluate", "score against ICDAR labels"))
+        _add_still_options(command("evaluate", "evaluate:evaluate", "score against ICDAR labels"))
     )
     _add_prepare(command("prepare", "train:prepare", "prepare fonts and word lists for training"))
     _add_train(command("train", "train:train", "train the spotter"))
@@ -46,8 +49,26 @@ def make_parser() -> argparse.ArgumentParser:
 
 def _add_model(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     parser.add_argument("--model", metavar="FILE", help="weights (default: the shipped ones)")
+    parser.add_argument(
+        "--reader", metavar="PLACE", help="an ONNX line reader: path or hf:OWNER/NAME"
+    )
     _add_device(parser)
     return parser
+
+
+def _add_still_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    add = parser.add_argument
+    add(
+        "--lexicon",
+        type=Path,
+        metavar="PATH",
+        help="a word list, or a folder with one for each image",
+    )
+    add(
+        "--scales", type=_scales, default=[1], metavar="S,S", help="search at these sizes, as 1,1.5"
+    )
+    add("--overwrite", action="store_true", help="replace files that exist")
+    return _add_model(parser)
 
 
 def _add_device(parser: argparse.ArgumentParser) -> None:
@@ -126,7 +147,6 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
         help="photos with gt_NAME.txt, or videos with NAME_GT.xml",
     )
     add("--sheet", type=Path, metavar="FILE", help="draw the mistakes on photos to this image")
-    add("--overwrite", action="store_true", help="replace the sheet if it exists")
 
 
 def _add_prepare(parser: argparse.ArgumentParser) -> None:
@@ -141,10 +161,13 @@ def _add_prepare(parser: argparse.ArgumentParser) -> None:
 
 def _add_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--data", required=True, type=Path, metavar="FOLDER", help="labelled photos, or shards")
+    add("--data", type=Path, metavar="FOLDER", help="labelled photos or crops, or shards")
+    add("--fonts", nargs="+", default=[], type=Path, metavar="PATH", help="typefaces to learn")
+    add("--words", nargs="+", default=[], type=Path, metavar="FILE", help="words to learn")
     add("--out", required=True, type=Path, metavar="FILE", help="the weights to write")
     add("--minutes", required=True, type=_positive, metavar="N", help="how long to train")
-    add("--arch", choices=["streamspot"], default="streamspot", help="the network")
+    networks = ["streamspot", "fots", "fots-rt", "deep-textspotter"]
+    add("--arch", dest="architecture", choices=networks, help="default: streamspot")
     start = parser.add_mutually_exclusive_group().add_argument
     start("--from", dest="start", type=Path, metavar="FILE", help="default: the shipped weights")
     start("--scratch", action="store_true", help="start from random weights")
@@ -160,6 +183,10 @@ def _positive(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"expected a number above zero, not {text!r}")
+
+
+def _scales(text: str) -> list[float]:
+    return list(map(_positive, text.split(",")))
 
 
 def _rectangle(text: str) -> list[float]:

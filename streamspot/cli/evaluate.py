@@ -4,14 +4,17 @@ from argparse import Namespace
 from typing import Any
 
 from streamspot.cli.console import show
+from streamspot.cli.spot import spotter_options
 from streamspot.evaluation.evaluate import evaluate_folder
-from streamspot.spotting.devices import Device
 
 
 def evaluate(arguments: Namespace) -> int:
-    device: Device = arguments.device or "auto"
     scores, failures = evaluate_folder(
-        arguments.folder, arguments.model, device, arguments.sheet, arguments.overwrite
+        arguments.folder,
+        arguments.lexicon,
+        arguments.sheet,
+        arguments.overwrite,
+        **spotter_options(arguments),
     )
     show(scores, lambda: [f"{name:22} {_readable(value)}" for name, value in scores.items()])
     return int(bool(failures))

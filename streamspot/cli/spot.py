@@ -4,12 +4,15 @@ import logging
 import os
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
 from streamspot.cli.console import show
 from streamspot.errors import StreamspotError
+from streamspot.evaluation.drafts import Drafts
 from streamspot.sources.images import images_in
+from streamspot.spotting.lexicon import lexicons_for
 from streamspot.spotting.lines import lines_of
 from streamspot.spotting.spotter import SpottedImage, Spotter
 
@@ -25,15 +28,24 @@ def spot(arguments: Namespace) -> int:
             log.error("%s: no images in this folder", path)
             failed = True
         paths += found
-    spotter = Spotter.for_files(len(paths), arguments.model, arguments.device or "auto")
-    results = zip(paths, spotter.spot_files(paths), strict=True)
+    drafts = Drafts(paths, arguments.labels, arguments.overwrite) if arguments.labels else None
+    lexicons = lexicons_for(paths, arguments.lexicon)
+    spotter = Spotter.for_files(len(paths), **spotter_options(arguments))
+    results = zip(paths, spotter.spot_files(paths, lexicons), strict=True)
     for path, result in tqdm(results, total=len(paths), disable=None, leave=False, delay=1):
         if isinstance(result, StreamspotError):
             log.error("%s", result)
             failed = True
         else:
             _show(path, result)
+            if drafts:
+                drafts.add(path, result.words)
     return int(failed)
+
+
+def spotter_options(arguments: Namespace) -> dict[str, Any]:
+    given = {name: getattr(arguments, name) for name in ("model", "device", "reader", "scales")}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def _show(path: Path, image: SpottedImage) -> None:

@@ -20,16 +20,16 @@ def prepare(arguments: Namespace) -> int:
 
 
 def train(arguments: Namespace) -> int:
-    from streamspot.training.trainer import Trainer, starting_weights, training_device
+    from streamspot.training.train import trainer_for
 
-    out = arguments.out
-    start = starting_weights(out, arguments.start, arguments.scratch, arguments.overwrite)
-    device = training_device(arguments.device or "auto")
-    trainer = Trainer(
-        preparation.training_records(arguments.data), start, device, arguments.threads
+    names = ("fonts", "words", "architecture", "start", "scratch", "threads", "overwrite")
+    options = {name: getattr(arguments, name) for name in names}
+    trainer = trainer_for(
+        arguments.out, arguments.data, device=arguments.device or "auto", **options
     )
     stop = threading.Event()
     with on_interrupt(stop.set):
-        trainer.run(out, arguments.minutes, stop)
-    log.info("wrote %s%s", out, "; the same command resumes" if stop.is_set() else "")
+        trainer.run(arguments.out, arguments.minutes, stop)
+    if trainer.team.leads:
+        log.info("wrote %s%s", arguments.out, "; the same command resumes" if stop.is_set() else "")
     return 0

@@ -13,7 +13,7 @@ from streamspot.evaluation.scoring import PhotoScores
 from streamspot.evaluation.sheet import Sheet
 from streamspot.evaluation.video_labels import labelled_videos
 from streamspot.files import check_target
-from streamspot.spotting.devices import Device
+from streamspot.spotting.lexicon import lexicons_for
 from streamspot.spotting.spotter import Spotter
 
 log = logging.getLogger(__name__)
@@ -21,18 +21,21 @@ log = logging.getLogger(__name__)
 
 def evaluate_folder(
     folder: Path,
-    model: str | None = None,
-    device: Device = "auto",
+    lexicon: Path | None = None,
     sheet_path: Path | None = None,
     overwrite: bool = False,
+    **options: Any,
 ) -> tuple[dict[str, Any], list[str]]:
-    """The figures, and why any input could not be read. Its words then count as missed."""
+    """The figures, and why any input could not be read. Its words then count as missed.
+
+    `options` are the Spotter's.
+    """
     if videos := labelled_videos(folder):
-        if sheet_path:
-            raise UsageError("a sheet is drawn for photos; watch a video's mistakes with --record")
+        if sheet_path or lexicon or list(options.pop("scales", [1])) != [1]:
+            raise UsageError("--sheet, --lexicon and --scales are for photos, and these are videos")
         from streamspot.evaluation.video_scoring import evaluate_videos
 
-        return evaluate_videos(videos, model=model, device=device)
+        return evaluate_videos(videos, **options)
 
     photos = labelled_photos(folder)
     paths = [path for path, _ in photos]
@@ -40,7 +43,8 @@ def evaluate_folder(
         if sheet_path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
             raise UsageError(f"{sheet_path}: a sheet's name ends in .png or .jpg")
         check_target(sheet_path, paths, overwrite)
-    results = Spotter.for_files(len(paths), model, device).spot_files(paths)
+    lexicons = lexicons_for(paths, lexicon)
+    results = Spotter.for_files(len(paths), **options).spot_files(paths, lexicons)
     scores, sheet, failures = PhotoScores(), Sheet(), []
     for (path, truth), result in zip(tqdm(photos, disable=None, leave=False), results, strict=True):
         if isinstance(result, StreamspotError):

@@ -8,6 +8,7 @@ import numpy as np
 
 from streamspot.evaluation.labels import DO_NOT_CARE, Labels
 from streamspot.geometry import Floats, areas, intersections
+from streamspot.spotting.lexicon import is_wordlike
 from streamspot.text import plain
 
 MIN_IOU = 0.5
@@ -81,15 +82,29 @@ def percentages(hits: int, claimed: int, true: int) -> dict[str, float]:
     return {name: round(100 * hits / whole, 2) if whole else 0.0 for name, whole in parts.items()}
 
 
+def _stem(text: str) -> str:
+    return plain(text).removesuffix("'s")
+
+
+def _is_spottable(text: str) -> bool:
+    """Word spotting counts only words of three or more letters, perhaps with hyphens."""
+    return len(_stem(text)) >= 3 and _stem(text).replace("-", "").isalpha()
+
+
 class PhotoScores:
     def __init__(self) -> None:
-        self._strict, self._loose = Tally(), Tally()
+        self._strict, self._loose, self._spotting = Tally(), Tally(), Tally()
         self._missed = 0
 
     def add(self, truth: Labels, quads: Floats, texts: Sequence[str]) -> Judgement:
         judgement = judge(truth, quads, texts)
         self._strict.add(judgement)
         self._loose.add(judge(truth, quads, texts, min_iou=0.0))
+        stems = Labels(
+            truth.quads, [_stem(t) if _is_spottable(t) else DO_NOT_CARE for t in truth.texts]
+        )
+        words = [index for index, text in enumerate(texts) if is_wordlike(text)]
+        self._spotting.add(judge(stems, quads[words], [_stem(texts[index]) for index in words]))
         self._missed += len(judgement.missed)
         return judgement
 
@@ -100,5 +115,6 @@ class PhotoScores:
             "detection": self._strict.detection(),
             "end_to_end": self._strict.end_to_end(),
             "end_to_end_any_overlap": self._loose.end_to_end(),
+            "word_spotting": self._spotting.end_to_end(),
             "mistakes": {"missed": self._missed, **counts},
         }

@@ -22,6 +22,7 @@ Source = str | int | os.PathLike[str] | Mapping[str, Any]
 class Config(msgspec.Struct, forbid_unknown_fields=True):
     sources: list[SourceConfig]
     model: str | None = None
+    reader: str | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     every_frame: bool = False
     frames: bool = False

@@ -73,7 +73,9 @@ class Pipeline(MessageIterator):
         config = self.config
         sources = dict(zip(config.names, config.sources, strict=True))
         zones = {name: Zones(source.zones, source.ignore) for name, source in sources.items()}
-        self._search = search_on(config.device, config.model, logits=bool(entries))
+        self._search = search_on(
+            config.device, config.model, logits=bool(entries), reader=config.reader
+        )
         wanted = Watchlist(entries, Likelihood(self._search.characters)) if entries else None
         self._scouts = {
             name: Scout(self._search, zones[name], config.every_frame) for name in sources
@@ -118,7 +120,10 @@ class Pipeline(MessageIterator):
                 plans[name] = self._scouts[name].plan(item)
             else:
                 self._scouts[name].reset()
-        pending = self._search.start([window for plan in plans.values() for window in plan.windows])
+        pending = self._search.start(
+            [window for plan in plans.values() for window in plan.windows],
+            [recall for plan in plans.values() for recall in plan.recalls],
+        )
 
         def finish() -> None:
             found = iter(pending())

@@ -6,6 +6,7 @@ The choices depend only on the pictures and their times, never on the clock.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from streamspot.geometry import Pixels
 from streamspot.pipeline.zones import Zones
 from streamspot.sources.frame import Picture
 from streamspot.spotting.readings import Reading
-from streamspot.spotting.search import Search
+from streamspot.spotting.search import Recall, Search
 from streamspot.tracking.camera import CameraMotion, CameraWatcher
 from streamspot.tracking.carrier import Carrier
 from streamspot.tracking.pyramid import Pyramid
@@ -33,6 +34,7 @@ class Sighting:
 @dataclass(frozen=True)
 class Plan:
     windows: list[Pixels]  # to search
+    recalls: list[Recall | None]  # for each of them
     conclude: Callable[[list[list[Reading]]], Sighting]  # takes the windows' readings
 
 
@@ -64,19 +66,28 @@ class Scout:
         if searched:
             self._searched_at, self._changed_since_search = time, False
         carrier = self._carrier
+        if changed and not self._every_frame:
+            carrier.follow(pyramid, camera)
+        if not searched:
+            return Plan([], [], lambda _: Sighting(carrier.carry(picture), camera))
 
         def conclude(found: list[list[Reading]]) -> Sighting:
-            if self._every_frame:
-                return Sighting(self._zones.gather(found, width, height), camera)
-            if changed:
-                carrier.follow(pyramid, camera)
-            if searched:
-                return Sighting(
-                    carrier.adopt(self._zones.gather(found, width, height), picture), camera
-                )
-            return Sighting(carrier.carry(picture), camera)
+            readings = self._zones.gather(found, width, height)
+            return Sighting(
+                readings if self._every_frame else carrier.adopt(readings, picture), camera
+            )
 
-        return Plan(self._zones.windows(picture.rgb()) if searched else [], conclude)
+        windows = self._zones.windows(picture.rgb())
+        recalls: list[Recall | None] = [
+            None if self._every_frame else partial(carrier.recall, time, origin)
+            for origin, _ in windows
+        ]
+        return Plan([pixels for _, pixels in windows], recalls, conclude)
+
+    def sight(self, picture: Picture) -> Sighting:
+        """A frame on its own, where no other source shares the batch."""
+        plan = self.plan(picture)
+        return plan.conclude(self._search.start(plan.windows, plan.recalls)())
 
     def _has_changed(self, small: Pixels) -> bool:
         same_size = self._reference is not None and self._reference.shape == small.shape

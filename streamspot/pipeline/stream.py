@@ -34,11 +34,12 @@ class Stream:
         watchlist: Sequence[str] = (),
         calibration: str | Path | None = None,
         every_frame: bool = False,
+        reader: str | Path | None = None,
     ) -> None:
         self.color = checked_color(color)
         self.words: list[TrackedWord] = []  # those in view in the last frame
         entries = [watchlist] if isinstance(watchlist, str) else watchlist
-        self._search = search_on(device, model, logits=bool(entries))
+        self._search = search_on(device, model, logits=bool(entries), reader=reader)
         self._scout = Scout(self._search, Zones(zones, ignore), every_frame)
         wanted = Watchlist(entries, Likelihood(self._search.characters)) if entries else None
         self._reporter = Reporter(source, new_run(), wanted, calibration)
@@ -59,8 +60,7 @@ class Stream:
         pixels = rgb_of(image, checked_color(color or self.color))
         stamp = Stamp(self._count, float(time), captured_at, pixels.shape[1], pixels.shape[0])
         self._count, self._time = self._count + 1, time
-        plan = self._scout.plan(ArrayPicture(stamp, pixels))
-        report = self._reporter.update(plan.conclude(self._search.start(plan.windows)()), stamp)
+        report = self._reporter.update(self._scout.sight(ArrayPicture(stamp, pixels)), stamp)
         self.words = report.frame.words if report.frame else []
         return report.events
 

@@ -24,12 +24,13 @@ class Zones:
                 raise UsageError(f"a zone is left, top, right, bottom, not {list(rectangle)}")
         self._search, self._ignore = search, ignore
 
-    def windows(self, image: Pixels) -> list[Pixels]:
+    def windows(self, image: Pixels) -> list[tuple[tuple[int, int], Pixels]]:
+        """Each part to search, with its left and top."""
         if not self._search:
-            return [image]
+            return [((0, 0), image)]
         spans = self._windows(*image.shape[1::-1])
         return [
-            np.ascontiguousarray(image[top:bottom, left:right])
+            ((left, top), np.ascontiguousarray(image[top:bottom, left:right]))
             for left, top, right, bottom in spans
         ]
 

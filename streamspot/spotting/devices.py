@@ -4,13 +4,14 @@ import ctypes
 import logging
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, get_args
 
 from streamspot.errors import StreamspotError, UsageError
 from streamspot.spotting.engine import Engine
 from streamspot.spotting.search import Search
-from streamspot.spotting.weights import Weights
+from streamspot.spotting.weights import Description, Weights
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,12 @@ def usable_cores() -> int:
 
 
 def search_on(
-    device: Device, model: str | Path | None = None, parallel: int = 1, logits: bool = False
+    device: Device,
+    model: str | Path | None = None,
+    parallel: int = 1,
+    logits: bool = False,
+    reader: str | Path | None = None,
+    scales: Sequence[float] = (1,),
 ) -> Search:
     if device not in get_args(Device):
         raise UsageError(f"device must be auto, cpu or cuda, not {device!r}")
@@ -37,17 +43,38 @@ def search_on(
             if device == "cuda":
                 raise
             note = f" ({error})"
-    if engine is None:
-        from streamspot.spotting.openvino_engine import OpenVinoEngine
+    engine, description = engine or _cpu_engine(weights, parallel), weights.description
+    if reader:
+        from streamspot.spotting.line_reader import LineReader, LineReaderEngine
 
-        engine = OpenVinoEngine(weights, parallel)
+        line_reader = LineReader(reader)
+        engine, description = (
+            LineReaderEngine(engine, line_reader),
+            Description(line_reader.alphabet),
+        )
     if device == "auto":
         log.log(logging.WARNING if note else logging.INFO, "device: %s%s", engine.name, note)
-    return Search(engine, weights.description, logits=logits)
+    return Search(engine, description, logits=logits, scales=scales)
+
+
+def _cpu_engine(weights: Weights, parallel: int) -> Engine:
+    if weights.description.architecture != "streamspot":
+        return _plain_engine(weights, "cpu")
+    from streamspot.spotting.openvino_engine import OpenVinoEngine
+
+    return OpenVinoEngine(weights, parallel)
+
+
+def _plain_engine(weights: Weights, device: str) -> Engine:
+    from streamspot.spotting.plain_engine import PlainEngine
+
+    return PlainEngine(weights, device)
 
 
 def cuda_engine(weights: Weights) -> Engine:
     require_cuda()
+    if weights.description.architecture != "streamspot":
+        return _plain_engine(weights, "cuda")
     try:
         import numba_cuda  # noqa: F401
     except ImportError:

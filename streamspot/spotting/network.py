@@ -4,17 +4,30 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from streamspot.spotting.engine import SHARED_CHANNELS
-from streamspot_kernels.boxes import MAP_CHANNELS, SCORE
+from streamspot.geometry import Floats
+from streamspot.spotting.architectures import SpottingNetwork
+from streamspot.spotting.engine import SCORE_THRESHOLD, SHARED_CHANNELS
+from streamspot.spotting.sampling import channels_last, roi_rotate, standardised_strip, word_batch
+from streamspot.spotting.strip import Strip
+from streamspot_kernels.boxes import MAP_CHANNELS, SCORE, STRIDE, decode_boxes
 
 Pair = int | tuple[int, int]
 
 
-class Network(nn.Module):
-    def __init__(self, alphabet: str) -> None:
+class Network(SpottingNetwork):
+    def __init__(self, classes: int) -> None:
         super().__init__()
-        self.detector = Detector()
-        self.reader = Reader(classes=len(alphabet) + 1)
+        self.detector: Detector = Detector()
+        self.reader: Reader = Reader(classes)
+
+    def boxes(self, maps: Floats) -> Floats:
+        return decode_boxes(maps, SCORE_THRESHOLD)
+
+    def read(self, images: Tensor, shared: Tensor, strip: Strip) -> Tensor:
+        crops = standardised_strip(roi_rotate(images, 1, strip), strip)
+        features = roi_rotate(shared.float(), STRIDE, strip)
+        mask = torch.from_numpy(strip.mask()).to(shared).view(1, 1, 1, -1)
+        return word_batch(self.reader(channels_last(crops), channels_last(features), mask), strip)
 
 
 class Detector(nn.Module):

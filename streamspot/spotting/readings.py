@@ -37,8 +37,11 @@ class Reading:
         ]
 
     def calibrate(self, calibration: Sequence[float]) -> None:
-        total = sum(w * value for w, value in zip(calibration, self.evidence(), strict=True))
-        self.confidence = 1 / (1 + math.exp(-total))
+        self.confidence = logistic(calibration, self.evidence())
+
+
+def logistic(weights: Sequence[float], evidence: Sequence[float]) -> float:
+    return 1 / (1 + math.exp(-sum(w * value for w, value in zip(weights, evidence, strict=True))))
 
 
 def logit(probability: float) -> float:

@@ -4,33 +4,53 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from streamspot.errors import StreamspotError, UsageError
 from streamspot.geometry import Floats, Pixels, wrapped
-from streamspot.pixels import halved
+from streamspot.pixels import MAX_PIXELS, halved
+from streamspot.spotting.alphabet import as_written
 from streamspot.spotting.engine import Engine, Job
 from streamspot.spotting.readings import UNCALIBRATED, Reading, without_overlaps
 from streamspot.spotting.strip import SIDE_MARGIN, Strip, regions_of, steps_of
 from streamspot.spotting.weights import Description
 
-MIN_HEIGHT = 5
+MIN_HEIGHT, MAX_SCALE = 5, 4
 # Letters too large for the network are found in copies of the image, each a quarter as wide.
 SHRINK, MIN_SHRUNK_SIDE, MIN_SHRUNK_HEIGHT = 4, 96, 18
 STRIP_UNIT, MAX_STRIP_STEPS = 32, 1024
-SURE_READING, SURE_DIRECTION = 0.8, 0.97
+SURE_READING, SURE_DIRECTION = 0.8, 0.85
 UPRIGHT_BONUS = 1.5
 
 Owners = NDArray[np.int32]
+# Given detected boxes, the readings of those that need not be read again, by their index.
+Recall = Callable[[Floats], dict[int, Reading]]
+
+
+class _Level(NamedTuple):
+    shape: tuple[int, ...]
+    scale: float  # from its pixels to the image's
+    lowest: int  # height of a word that is read here
 
 
 class Search:
     def __init__(
-        self, engine: Engine, description: Description, shared: bool = True, logits: bool = False
+        self,
+        engine: Engine,
+        description: Description,
+        shared: bool = True,
+        logits: bool = False,
+        scales: Sequence[float] = (1,),
     ) -> None:
         """Without `shared`, the reader gets only pixels. With `logits`, readings keep theirs."""
-        self.engine, self.shared, self.logits = engine, shared, logits
+        if not scales or not all(0 < scale <= MAX_SCALE for scale in scales):
+            raise UsageError(f"scales are above 0 and at most {MAX_SCALE}")
+        self.engine, self.shared, self.logits, self.scales = engine, shared, logits, scales
+        self.spellings = description.spellings
         self.characters = "\0" + description.alphabet
         self.calibration = description.calibration or UNCALIBRATED
 
@@ -38,22 +58,27 @@ class Search:
         """Every reading, however doubtful, that no better one overlaps."""
         return self.start([image])()[0]
 
-    def start(self, images: Sequence[Pixels]) -> Callable[[], list[list[Reading]]]:
+    def start(
+        self, images: Sequence[Pixels], recalls: Sequence[Recall | None] = ()
+    ) -> Callable[[], list[list[Reading]]]:
         """Sets a GPU going on the images. Calling the result waits for their readings."""
         alike = defaultdict(list)
         for index, image in enumerate(images):
-            for level, scale in _pyramid(image):
-                alike[level.shape, scale].append((index, level))
+            for zoom in self.scales:
+                for level, shrunk in _pyramid(_zoomed(image, zoom)):
+                    lowest = MIN_HEIGHT if shrunk == 1 else MIN_SHRUNK_HEIGHT
+                    alike[_Level(level.shape, shrunk / zoom, lowest)].append((index, level))
         jobs, size = [], self.engine.batch_size
-        for (shape, scale), members in alike.items():
+        for kind, members in alike.items():
             for first in range(0, len(members), size):
                 indices, levels = zip(*members[first : first + size], strict=True)
-                jobs.append((self.engine.start(levels), indices, shape, scale))
+                jobs.append((self.engine.start(levels), indices, kind))
 
         def finish() -> list[list[Reading]]:
             found: list[list[Reading]] = [[] for _ in images]
-            for job, indices, shape, scale in jobs:
-                for owner, reading in self._finish(job, shape, scale):
+            for job, indices, kind in jobs:
+                its_recalls = [recalls[index] for index in indices] if recalls else []
+                for owner, reading in self._finish(job, kind, its_recalls):
                     found[indices[owner]].append(reading)
                 job.release()
             return list(map(without_overlaps, found))
@@ -69,19 +94,26 @@ class Search:
             job.release()
 
     def _finish(
-        self, job: Job, shape: tuple[int, ...], scale: int
+        self, job: Job, level: _Level, recalls: Sequence[Recall | None]
     ) -> Iterator[tuple[int, Reading]]:
         each = job.detections()
         detections = np.concatenate(each)
         owners = np.repeat(np.arange(len(each), dtype=np.int32), list(map(len, each)))
-        usable = (detections[:, :2] < shape[1::-1]).all(axis=1)
-        usable &= detections[:, 3] >= (MIN_HEIGHT if scale == 1 else MIN_SHRUNK_HEIGHT)
+        usable = (detections[:, :2] < level.shape[1::-1]).all(axis=1)
+        usable &= detections[:, 3] >= level.lowest
+        for owner, recall in enumerate(recalls):
+            own = np.flatnonzero(usable & (owners == owner))
+            if recall and len(own):
+                boxes = detections[own, :5] * np.array([level.scale] * 4 + [1], np.float32)
+                for index, known in recall(boxes).items():
+                    usable[own[index]] = False
+                    yield owner, known
         owners = owners[usable]
         for owner, words in zip(
             owners.tolist(), self._read_both_ways(job, detections[usable], owners), strict=True
         ):
             for reading in words:
-                reading.box[:4] *= scale
+                reading.box[:4] *= level.scale
                 yield owner, reading
 
     def _read_both_ways(self, job: Job, detections: Floats, owners: Owners) -> list[list[Reading]]:
@@ -89,16 +121,16 @@ class Search:
         boxes, scores, backwards = detections[:, :5].copy(), detections[:, 5], detections[:, 6]
         # Upside-down words are rare, and many words are also valid upside down.
         level = np.cos(boxes[:, 4]) > 0.5
-        boxes[:, 4] = wrapped(boxes[:, 4] + math.pi * ((backwards > 0.5) & ~level))
+        flipped = (backwards > 0.5) & ~level
+        doubts = np.where(flipped, 1 - backwards, backwards)
+        boxes[:, 4] = wrapped(boxes[:, 4] + math.pi * flipped)
         best = self._read(job, boxes, scores, owners)
         again = [
             index
             for index, words in enumerate(best)
             if _merit(words) < SURE_READING
             and (
-                backwards[index] > 1 - SURE_DIRECTION
-                or not level[index]
-                or _is_mostly_unread(words, boxes[index])
+                doubts[index] > 1 - SURE_DIRECTION or _is_strangely_unread(words, detections[index])
             )
         ]
         boxes[:, 4] = wrapped(boxes[:, 4] + math.pi)
@@ -136,8 +168,17 @@ class Search:
                     whole.logits = decoded.logits[start : start + steps]
                 results.append(_split(whole, decoded.positions[span].tolist(), steps))
                 for reading in results[-1]:
+                    reading.text = self.spellings.get(reading.text) or as_written(reading.text)
                     reading.calibrate(self.calibration)
         return results
+
+
+def _zoomed(image: Pixels, zoom: float) -> Pixels:
+    size = [max(1, round(side * zoom)) for side in image.shape[1::-1]]
+    if size[0] * size[1] > MAX_PIXELS:
+        raise StreamspotError(f"at scale {zoom:g} the image has over {MAX_PIXELS:,} pixels")
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    return image if zoom == 1 else np.asarray(cv2.resize(image, size, interpolation=method))
 
 
 def _pyramid(image: Pixels) -> Iterator[tuple[Pixels, int]]:
@@ -173,9 +214,10 @@ def _split(whole: Reading, positions: list[float], steps: int) -> list[Reading]:
     return words
 
 
-def _is_mostly_unread(words: list[Reading], box: Floats) -> bool:
-    """The reader gives few letters or none for a word that is upside down."""
-    return bool(sum(len(word.text) for word in words) < 0.6 * box[2] / box[3])
+def _is_strangely_unread(words: list[Reading], detection: Floats) -> bool:
+    """A clear word that gives few letters or none is likely upside down."""
+    _, _, length, height, _, score, _ = detection.tolist()
+    return score > 0.7 and height > 12 and sum(len(w.text) for w in words) < 0.6 * length / height
 
 
 def _merit(words: list[Reading]) -> float:

@@ -4,17 +4,22 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
+from typing import Any
 
 from numpy.typing import ArrayLike
 
-from streamspot.errors import StreamspotError
-from streamspot.geometry import quad_points, quads_of
+from streamspot.errors import StreamspotError, UsageError
+from streamspot.geometry import Pixels, quad_points, quads_of
 from streamspot.messages import Word
 from streamspot.pixels import Color, checked_color, rgb_of
 from streamspot.sources.images import read_image
 from streamspot.spotting.devices import Device, search_on, usable_cores
+from streamspot.spotting.lexicon import Lexicon
+from streamspot.spotting.likelihood import Likelihood
 from streamspot.spotting.lines import chains_of
 from streamspot.spotting.readings import MIN_CONFIDENCE, Reading, boxes_in
 
@@ -38,33 +43,44 @@ class Spotter:
         model: str | Path | None = None,
         device: Device = "auto",
         color: Color = "rgb",
+        *,
         min_confidence: float = MIN_CONFIDENCE,
         parallel: int = 1,
+        reader: str | Path | None = None,
+        scales: Sequence[float] = (1,),
     ) -> None:
         self.color, self.min_confidence = checked_color(color), min_confidence
-        self.parallel = parallel
-        self.search = search_on(device, model, parallel)
+        self.parallel, self._has_own_reader = parallel, not reader
+        self.search = search_on(device, model, parallel, reader=reader, scales=scales)
+        self._with_logits = copy(self.search)
+        self._with_logits.logits = True
+        self._likelihood = Likelihood(self.search.characters)
 
     @classmethod
-    def for_files(cls, count: int, model: str | Path | None, device: Device) -> "Spotter":
+    def for_files(cls, count: int, **options: Any) -> "Spotter":
         """The fastest spotter for this many files."""
-        return cls(model, device, parallel=usable_cores() if count > 2 * usable_cores() else 1)
+        return cls(**options, parallel=usable_cores() if count > 2 * usable_cores() else 1)
 
     def __call__(
-        self, image: ArrayLike | os.PathLike[str], color: Color | None = None
+        self,
+        image: ArrayLike | os.PathLike[str],
+        color: Color | None = None,
+        lexicon: Lexicon | None = None,
     ) -> list[Word]:
         """The words, in reading order."""
         if isinstance(image, str | os.PathLike):
-            return self._spot_file(Path(image)).words
-        return self.words_of(self.search(rgb_of(image, checked_color(color or self.color))))
+            return self._spot_file(Path(image), lexicon).words
+        return self._spot(rgb_of(image, checked_color(color or self.color)), lexicon)
 
-    def spot_files(self, paths: Iterable[Path]) -> Iterator[SpottedImage | StreamspotError]:
+    def spot_files(
+        self, paths: Iterable[Path], lexicons: Iterable[Lexicon | None] = repeat(None)
+    ) -> Iterator[SpottedImage | StreamspotError]:
         """Each file's words, or why it could not be read, in order."""
         pending: deque[Future[SpottedImage]] = deque()
         # One more thread than calls, to decode the next file meanwhile.
         with ThreadPoolExecutor(self.parallel + 1) as pool:
-            for path in paths:
-                pending.append(pool.submit(self._spot_file, path))
+            for path, lexicon in zip(paths, lexicons, strict=False):
+                pending.append(pool.submit(self._spot_file, path, lexicon))
                 if len(pending) > 2 * self.parallel:
                     yield _outcome(pending.popleft())
             yield from map(_outcome, pending)
@@ -79,13 +95,24 @@ class Spotter:
             for index in chain
         ]
 
-    def _spot_file(self, path: Path) -> SpottedImage:
+    def _spot(self, image: Pixels, lexicon: Lexicon | None) -> list[Word]:
+        if lexicon is None:
+            return self.words_of(self.search(image))
+        if not self._has_own_reader:
+            raise UsageError("a lexicon works only with streamspot's own reader")
+        return self.words_of(
+            [lexicon.corrected(r, self._likelihood) for r in self._with_logits(image)]
+        )
+
+    def _spot_file(self, path: Path, lexicon: Lexicon | None) -> SpottedImage:
         image = read_image(path)
-        return SpottedImage(image.shape[1], image.shape[0], self.words_of(self.search(image)))
+        return SpottedImage(image.shape[1], image.shape[0], self._spot(image, lexicon))
 
 
 def _outcome(future: Future[SpottedImage]) -> SpottedImage | StreamspotError:
     try:
         return future.result()
+    except UsageError:
+        raise
     except StreamspotError as error:
         return error

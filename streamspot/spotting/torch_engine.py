@@ -1,26 +1,17 @@
-"""The network in torch: loading it for inference, and running it on a CPU."""
+"""Our own network made ready for inference, and run by torch around the CPU kernels."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from streamspot.errors import StreamspotError
 from streamspot.geometry import Floats, Pixels
+from streamspot.spotting.architectures import load_network
 from streamspot.spotting.engine import CpuEngine, rounded_up
 from streamspot.spotting.network import Layer, Network
+from streamspot.spotting.plain_engine import fastest_precision
 from streamspot.spotting.quantise import quantise
 from streamspot.spotting.weights import Weights
-
-
-def load_network(weights: Weights, prefix: str = "") -> Network:
-    network = Network(weights.description.alphabet)
-    try:
-        state = {name: torch.tensor(weights.arrays[prefix + name]) for name in network.state_dict()}
-        network.load_state_dict(state)
-    except (KeyError, RuntimeError) as error:
-        raise StreamspotError(f"{weights.path}: the weights do not fit the network") from error
-    return network.to(memory_format=torch.channels_last)
 
 
 def inference_parts(
@@ -28,21 +19,13 @@ def inference_parts(
 ) -> tuple["FrameDetector", "StripReader"]:
     """The network's halves, with their normalisation folded into the convolutions."""
     network = load_network(weights).eval().requires_grad_(False)
+    assert isinstance(network, Network)
     for layer in [module for module in network.modules() if isinstance(module, Layer)]:
         layer.conv = fuse_conv_bn_eval(layer.conv, layer.norm)
         layer.norm = nn.Identity()  # type: ignore[assignment]
     if in_8_bits and weights.description.ranges:
         quantise(network, weights.description.ranges)
     return FrameDetector(network).eval(), StripReader(network).eval()
-
-
-def fastest_precision(device: torch.device) -> torch.dtype:
-    """bf16 where the hardware has it. Emulated, it is slower than full precision."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32
 
 
 class FrameDetector(nn.Module):

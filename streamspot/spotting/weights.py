@@ -16,7 +16,7 @@ from streamspot.files import write_atomically
 
 SHIPPED = Path(__file__).with_name("spotter.safetensors")
 FORMAT = 1
-ARCHITECTURE = "streamspot"
+ARCHITECTURES = ("streamspot", "fots", "fots-rt", "deep-textspotter")
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -33,10 +33,11 @@ class Counters(msgspec.Struct):
 class Description(msgspec.Struct):
     alphabet: str
     format: int = FORMAT
-    architecture: str = ARCHITECTURE
+    architecture: str = "streamspot"
     trained: Counters = msgspec.field(default_factory=Counters)
     calibration: list[float] | None = None  # see Reading.evidence
     ranges: dict[str, float] | None = None  # of the activations, for 8 bits; see quantise.py
+    spellings: dict[str, str] = {}  # of words in another script that look wholly Latin
     progress: float | None = None  # a checkpoint's place in its schedule, from 0 to 1
     digest: str = ""
 
@@ -63,7 +64,7 @@ class Weights:
             raise StreamspotError(f"{path}: damaged weights ({cause_of(error)})") from error
         if description.format > FORMAT:
             raise StreamspotError(f"{path}: these weights need a newer streamspot")
-        if description.architecture != ARCHITECTURE:
+        if description.architecture not in ARCHITECTURES:
             raise StreamspotError(f"{path}: unknown architecture {description.architecture!r}")
         if description.digest != digest_of(arrays):
             raise StreamspotError(f"{path}: damaged weights (the checksum does not match)")

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from rapidfuzz.distance import Levenshtein
 
 from streamspot.geometry import Floats
-from streamspot.spotting.readings import Reading, logit
+from streamspot.spotting.readings import Reading, logistic, logit
 from streamspot.text import plain
 
 MAX_SPELLINGS = 8
-# Weights of `Ballot.evidence`, fitted on filmed validation photos by benchmarks/tracking.py.
+# Weights of `Ballot.evidence`, from `python -m benchmarks.tracking FOLDER --fit`.
 CALIBRATION = (-2.0, 0.9, 2.0, 0.15)
 
 
@@ -74,8 +74,7 @@ class Ballot:
         return 1.0, logit(mean), support, math.log(min(max(count, 1), 30))
 
     def confidence(self, plain_text: str) -> float:
-        total = sum(map(float.__mul__, CALIBRATION, self.evidence(plain_text)))
-        return 1 / (1 + math.exp(-total))
+        return logistic(CALIBRATION, self.evidence(plain_text))
 
     def _count(self) -> str:
         """Lines every spelling up with the leading one, and takes the winner at each place."""
@@ -109,8 +108,7 @@ def _winner(votes: dict[str, float]) -> str:
         return next(iter(votes))
 
     def strength(choice: str) -> tuple[float, float]:
-        return sum(w for other, w in votes.items() if other.lower() == choice.lower()), votes[
-            choice
-        ]
+        in_any_case = sum(w for other, w in votes.items() if other.lower() == choice.lower())
+        return in_any_case, votes[choice]
 
     return max(votes, key=strength)

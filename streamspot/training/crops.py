@@ -74,7 +74,7 @@ class CropMaker:
             aspect = (cutout.pixels.shape[1] - 2 * CUTOUT_MARGIN) / BOX_HEIGHT
             width = _width(cutout.text, aspect * chance.log_uniform(0.8, 1.2))
             return _Order(cutout.text, width, cutout=cutout)
-        style = (kind > 0.99 and typesetter.symbol_style(chance)) or typesetter.style(chance)
+        style = (kind > 0.985 and typesetter.unread_style(chance)) or typesetter.style(chance)
         words = 1 if chance.random() < 0.87 else chance.choice([2, 2, 3])
         # The detector runs short words together most often.
         drafts = [
@@ -201,6 +201,11 @@ class CropMaker:
         parts = []
         for height, part in zip(heights, pictures.tensor_split(len(heights)), strict=True):
             if len(part):
+                if height == CROP_HEIGHT and chance.random() < 0.25:  # the smear of a fast pan
+                    reach = chance.randint(2, 4)
+                    part = functional.avg_pool2d(
+                        part, (1, 2 * reach + 1), 1, (0, reach), False, False
+                    )
                 size = (height, round(width * height / CROP_HEIGHT / 1.1))
                 if height < CROP_HEIGHT:
                     part = functional.interpolate(part, size, mode="bilinear", antialias=True)

@@ -2,9 +2,11 @@
 
 import io
 import logging
+import random
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,12 +17,18 @@ from fontTools.ttLib import TTFont, TTLibError
 from PIL import Image, ImageDraw, ImageFont
 
 from streamspot.geometry import Pixels
-from streamspot.training.shards import Font
+from streamspot.training.shards import Font, FontKind
 
 LINE_HEIGHT, BASELINE, CAP_HEIGHT = 56, 41, 30
 PEN = 24  # room on the left for a glyph that leans back
 # Arrows, shapes and dingbats: pasted like words, so that pasting alone does not mean text.
 SYMBOLS = "←↑→↓↔⇐⇒■▣▤▥▦▩▲▶▼◀◆◈◉●◐★☀☂☎☕☰☷☺♠♣♥♦♪♻♿⚑⚙⚠⚡✂✈✉✔✦✱✿❄❖➔➤"
+# Kana, Han and Hangul.
+FOREIGN_SCRIPTS, FOREIGN_GLYPHS = (
+    (range(0x3041, 0x30F7), range(0x4E00, 0x9FA0), range(0xAC00, 0xD7A4)),
+    150,
+)
+DOT_PROFILES = [(0.45, 1, 1, 0.2), (0.1, 1, 1, 0), (0.4, 1, 0.4, 0)]  # across a dot and its gap
 
 Drawing = tuple[Pixels, int]  # a glyph on a line with its pen at PEN, and its advance
 
@@ -34,8 +42,8 @@ class Glyph(NamedTuple):
     bottom: int
 
 
-def atlases(paths: Iterable[Path], alphabet: str) -> list[Font]:
-    """One atlas for each usable font, and dot-matrix, stacked and symbol ones from some."""
+def atlases(paths: Iterable[Path], alphabet: str, variants: bool = True) -> list[Font]:
+    """One atlas for each usable font, and dot-matrix, stacked, symbol and foreign ones of some."""
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     faces = {face.name: face for path in paths if (face := _Face.open(path, alphabet))}
     families = Counter(face.family for face in faces.values())
@@ -43,13 +51,22 @@ def atlases(paths: Iterable[Path], alphabet: str) -> list[Font]:
     for index, face in enumerate(faces.values()):
         weight = face.commonness() / families[face.family] ** 0.5
         fonts.append(_atlas(face.name, face.characters, face.draw, weight))
-        if face.is_plain() and index % 3 == 0:
+        if variants and face.is_plain() and index % 3 == 0:
+            dots = partial(face.draw_dots, DOT_PROFILES[index // 3 % len(DOT_PROFILES)])
             capitals = [c for c in face.characters if c.isascii() and not c.islower()]
-            fonts.append(_atlas(f"{face.name}, dots", face.characters, face.draw_dots, weight / 6))
-            fonts.append(_atlas(f"{face.name}, stacked", capitals, face.draw_stacked, weight / 20))
-            fonts[-1].is_stacked = True
-        if face.is_plain() and all(ord(symbol) in face.codes for symbol in SYMBOLS):
-            fonts.append(_atlas(f"{face.name}, symbols", " " + SYMBOLS, face.draw, 1, False))
+            fonts.append(_atlas(f"{face.name}, dots", face.characters, dots, weight / 5))
+            fonts.append(
+                _atlas(f"{face.name}, stacked", capitals, face.draw_stacked, weight / 20, "stacked")
+            )
+        if variants and face.is_plain() and all(ord(symbol) in face.codes for symbol in SYMBOLS):
+            fonts.append(_atlas(f"{face.name}, symbols", " " + SYMBOLS, face.draw, 1, "symbols"))
+        for script in FOREIGN_SCRIPTS if variants else ():
+            if len(codes := [code for code in script if code in face.codes]) >= FOREIGN_GLYPHS:
+                picked = map(chr, random.Random(index).sample(codes, FOREIGN_GLYPHS))
+                if len(some := list(filter(face.has, picked))) >= 2:
+                    fonts.append(
+                        _atlas(f"{face.name}, foreign", [" ", *some], face.draw, 1, "foreign")
+                    )
     return fonts
 
 
@@ -64,7 +81,7 @@ class _Face:
         top = probe.getbbox("8" if self.is_display else "H", anchor="ls")[1]
         self.font = probe.font_variant(size=100 * CAP_HEIGHT / max(-top, 30))
         self.coarse = probe.font_variant(size=self.font.size / 3.5)
-        self.characters = [c for c in alphabet if c == " " or self._has(c)]
+        self.characters = [c for c in alphabet if c == " " or self.has(c)]
         if self.name.startswith("DSEG7"):
             self.characters = [c for c in self.characters if c in " 0123456789.:-"]
         elif self.is_display or not self._has_true_lowercase():
@@ -85,11 +102,11 @@ class _Face:
         unusable = "Math|Symbol|Dingbat|D050000L|Initials|Keyboard|Weather|Icons|Arrows|Hairline"
         return None if re.search(unusable, face.name) or len(face.characters) < 11 else face
 
-    def _has(self, character: str) -> bool:
+    def has(self, character: str) -> bool:
         return ord(character) in self.codes and bool(self.draw(character)[0].any())
 
     def _has_true_lowercase(self) -> bool:
-        return self._has("p") and np.flatnonzero(self.draw("p")[0].any(1))[-1] > BASELINE + 2
+        return self.has("p") and np.flatnonzero(self.draw("p")[0].any(1))[-1] > BASELINE + 2
 
     def is_plain(self) -> bool:
         return self.commonness() >= 2
@@ -97,7 +114,7 @@ class _Face:
     def commonness(self) -> float:
         """Signs are mostly in sturdy, upright letters without serifs."""
         if self.is_display:
-            return 0.6
+            return 1.5
         stem = self.draw("H")[0] / 255
         stroke = float(stem[BASELINE - 7].sum()) / 2
         has_serifs = stem[BASELINE - 1].sum() > 2.5 * stroke
@@ -109,12 +126,11 @@ class _Face:
         ImageDraw.Draw(line).text((PEN, BASELINE), character, 255, self.font, anchor="ls")
         return np.asarray(line), round(self.font.getlength(character))
 
-    def draw_dots(self, character: str) -> Drawing:
+    def draw_dots(self, profile: tuple[float, ...], character: str) -> Drawing:
         pitch = 4
         grid = Image.new("1", ((PEN + 3 * CAP_HEIGHT) // pitch, LINE_HEIGHT // pitch))
         origin = (PEN // pitch, BASELINE // pitch)
         ImageDraw.Draw(grid).text(origin, character, 1, self.coarse, anchor="ls")
-        profile = np.array([0.45, 1, 1, 0.2])
         dots = np.kron(np.asarray(grid), 255 * np.outer(profile, profile))
         return dots.astype(np.uint8), pitch * round(self.coarse.getlength(character) + 0.4)
 
@@ -134,7 +150,7 @@ def _atlas(
     characters: Iterable[str],
     draw: Callable[[str], Drawing],
     weight: float,
-    is_text: bool = True,
+    kind: FontKind = "letters",
 ) -> Font:
     pieces, column = [], 0
     glyphs: dict[str, tuple[int, int, int, int, int, int]] = {}
@@ -150,4 +166,4 @@ def _atlas(
     encoded = io.BytesIO()
     # Sixteen grey levels are plenty, and halve the size.
     Image.fromarray(np.hstack(pieces) // 16 * 17).save(encoded, "WEBP", lossless=True, method=1)
-    return Font(name, encoded.getvalue(), glyphs, weight, is_text)
+    return Font(name, encoded.getvalue(), glyphs, weight, kind)

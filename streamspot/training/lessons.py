@@ -1,26 +1,26 @@
 """The two halves of a training step: crops for the reader, tiles for the whole network."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from streamspot.spotting.engine import SCORE_THRESHOLD
-from streamspot.spotting.network import Network
-from streamspot.spotting.strip import STEP, Strip, regions_of, steps_of
+from streamspot.spotting.architectures import SpottingNetwork
+from streamspot.spotting.plain_engine import autocast
+from streamspot.spotting.sampling import channels_last, standardised
+from streamspot.spotting.strip import Strip, regions_of, steps_of
 from streamspot.training.crops import CropBatch, CropMaker
 from streamspot.training.joint import Example, examples_of
-from streamspot.training.losses import detection_loss, reading_loss
-from streamspot.training.roi_rotate import roi_rotate, standardised, standardised_strip
+from streamspot.training.losses import reading_loss
+from streamspot.training.recipes import Recipe
 from streamspot.training.targets import Targets, targets_of
 from streamspot.training.tiles import TileBatch, TileMaker
-from streamspot_kernels.boxes import STRIDE, decode_boxes
+from streamspot_kernels.boxes import STRIDE
 
 # Sized so that the crops take about as long as the tiles and the making of both.
 CROP_COLUMNS, TILE_AREA, JOINT_STEPS = 16_000, 16 * 192 * 256, 512
-JOINT_WEIGHT = 0.3
 MAX_WORDS_PER_TILE = 4  # or one dense synthetic page would crowd out the real words
 
 
@@ -35,7 +35,8 @@ class Outcome:
 class Lessons:
     def __init__(
         self,
-        network: Network,
+        network: SpottingNetwork,
+        recipe: Recipe,
         alphabet: str,
         crops: CropMaker,
         tiles: TileMaker,
@@ -43,12 +44,15 @@ class Lessons:
         batch_scale: int,
     ) -> None:
         self.network, self.alphabet, self.tiles = network, alphabet, tiles
-        self.precision, self.batch_scale = precision, batch_scale
+        self.recipe, self.precision, self.batch_scale = recipe, precision, batch_scale
         self.crop_batches = crops.batches(CROP_COLUMNS * batch_scale)
         self.device = tiles.chance.device
-        self._samples = [(self.next_tiles()[0].pixels, self.next_crops().pixels) for _ in range(3)]
 
-    def show_samples(self, network: Network) -> None:
+    @cached_property
+    def _samples(self) -> list[tuple[Tensor, Tensor]]:
+        return [(self.next_tiles()[0].pixels, self.next_crops().pixels) for _ in range(3)]
+
+    def show_samples(self, network: SpottingNetwork) -> None:
         """Runs a network on the same few training batches each time."""
         with self._autocast():
             for tiles, crops in self._samples:
@@ -57,32 +61,35 @@ class Lessons:
 
     def next_crops(self) -> CropBatch:
         batch = next(self.crop_batches)
-        return CropBatch(_channels_last(standardised(batch.pixels)), batch.texts)
+        return CropBatch(channels_last(standardised(batch.pixels)), batch.texts)
 
     def next_tiles(self) -> tuple[TileBatch, Targets]:
         batch = self.tiles.batch(TILE_AREA * self.batch_scale)
         height, width = batch.pixels.shape[2:]
         targets = targets_of(batch.tiles, height, width, self.device)
-        return TileBatch(_channels_last(batch.pixels), batch.tiles), targets
+        return TileBatch(channels_last(batch.pixels), batch.tiles), targets
 
     def read_crops(self, batch: CropBatch) -> Outcome:
         """Without shared features, so that the reader also works when the backbone has not run."""
         with self._autocast():
             logits = self.network.reader(batch.pixels)
         steps = [logits.shape[3]] * len(logits)
-        loss = reading_loss(logits[:, :, 0].permute(2, 0, 1), steps, batch.texts, self.alphabet)
+        loss = reading_loss(logits, steps, batch.texts, self.alphabet)
         return Outcome(self._gradients(loss), {"crops": loss.item()}, words=len(batch.texts))
 
     def spot_tiles(self, batch: TileBatch, targets: Targets, joint: bool) -> Outcome:
         with self._autocast():
             maps, shared = self.network.detector(batch.pixels)
         maps = maps.permute(0, 2, 3, 1).float()
-        score_loss, box_loss = detection_loss(maps, targets)
+        score_loss, box_loss = self.recipe.detection_loss(maps, targets, self.network)
         loss, losses = score_loss + box_loss, {"score": score_loss.item(), "box": box_loss.item()}
         words = self._words_to_read(batch, maps.detach(), targets) if joint else []
         if words:
             joint_loss = self._joint_loss(batch.pixels, shared, words)
-            loss, losses["joint"] = loss + JOINT_WEIGHT * joint_loss, joint_loss.item()
+            loss, losses["joint"] = (
+                loss + self.recipe.reading_weight * joint_loss,
+                joint_loss.item(),
+            )
         return Outcome(self._gradients(loss), losses, len(words), len(batch.tiles))
 
     def _words_to_read(self, batch: TileBatch, maps: Tensor, targets: Targets) -> list[Example]:
@@ -91,12 +98,11 @@ class Lessons:
         words: list[Example] = []
         mistakes: list[Example] = []
         for index, tile_maps in enumerate(maps.contiguous().cpu().numpy()):
-            tile, detections = batch.tiles[index], decode_boxes(tile_maps, SCORE_THRESHOLD)
-            cells = (
-                (detections[:, 1::-1] // STRIDE)
-                .astype(int)
-                .clip(0, np.array(tile_maps.shape[:2]) - 1)
-            )
+            tile, detections = batch.tiles[index], np.zeros((0, 7), np.float32)
+            if self.recipe.reads_own_boxes:
+                detections = self.network.boxes(tile_maps)
+            last = np.array(background.shape[1:]) - 1
+            cells = (detections[:, 1::-1] // STRIDE).astype(int).clip(0, last)
             false = detections[background[index, cells[:, 0], cells[:, 1]]]
             if len(false):
                 worst = false[false[:, 5].argmax(), :5]
@@ -117,23 +123,18 @@ class Lessons:
     def _joint_loss(self, pixels: Tensor, shared: Tensor, words: list[Example]) -> Tensor:
         owners = np.array([word.tile for word in words], np.int32)
         strip = Strip.of(np.stack([word.box for word in words]), 64, owners)
-        crops = standardised_strip(roi_rotate(pixels, 1, strip), strip)
-        features = roi_rotate(shared.float(), STEP, strip)
-        mask = torch.from_numpy(strip.mask()).to(self.device, self.precision).view(1, 1, 1, -1)
         with self._autocast():
-            logits = self.network.reader(_channels_last(crops), _channels_last(features), mask)
-        steps = strip.steps.tolist()
-        sizes = [size for count in steps for size in (count, 1)]
-        pieces = logits[0, :, 0].T[: sum(sizes)].split(sizes)[::2]
-        texts = [word.text for word in words]
-        return reading_loss(pad_sequence(list(pieces)), steps, texts, self.alphabet)
+            logits = self.network.read(pixels, shared, strip)
+        return reading_loss(
+            logits, strip.steps.tolist(), [word.text for word in words], self.alphabet
+        )
 
     def _autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, self.precision == torch.bfloat16)
+        return autocast(self.device, self.precision)
 
     def _gradients(self, loss: Tensor) -> list[Tensor | None]:
-        return list(torch.autograd.grad(loss, list(self.network.parameters()), allow_unused=True))
-
-
-def _channels_last(images: Tensor) -> Tensor:
-    return images.contiguous(memory_format=torch.channels_last)
+        learning = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
+        found = iter(
+            torch.autograd.grad(loss, learning, allow_unused=True) if loss.requires_grad else ()
+        )
+        return [next(found, None) if p.requires_grad else None for p in self.network.parameters()]

@@ -44,10 +44,10 @@ def detection_loss(maps: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
 def reading_loss(
     logits: Tensor, steps: Sequence[int], texts: Sequence[str], alphabet: str
 ) -> Tensor:
-    """CTC loss for each character, of logits [steps, N, classes]."""
+    """CTC loss for each character, of logits [N, classes, 1, steps]."""
     labels = [alphabet.index(character) + 1 for text in texts for character in text]
     total = functional.ctc_loss(
-        logits.float().log_softmax(2),
+        logits[:, :, 0].permute(2, 0, 1).float().log_softmax(2),
         torch.tensor(labels, dtype=torch.long, device=logits.device),
         torch.tensor(steps),
         torch.tensor([len(text) for text in texts]),

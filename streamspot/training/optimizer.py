@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 MUON_RATE, MUON_MOMENTUM, MUON_DECAY = 0.012, 0.95, 0.02
 ADAM_RATE, ADAM_BETAS = 0.003, (0.9, 0.99)
-MAX_GRADIENT_NORM = 5.0
+MAX_GRADIENT_NORM, TETHER = 5.0, 0.01
 
 
 class Optimizer:
@@ -17,13 +17,16 @@ class Optimizer:
     CPU that lacks it.
     """
 
-    def __init__(self, part: nn.Module, precision: torch.dtype) -> None:
+    def __init__(self, part: nn.Module, precision: torch.dtype, muon: bool, tethered: bool) -> None:
+        """`tethered` weights are drawn back towards where they started, so as to forget less."""
         self.precision = precision
         self.parameters = dict(part.named_parameters())
         self.state: dict[str, Tensor] = {"steps": torch.zeros(())}
         for name, parameter in self.parameters.items():
             self.state[f"{name}.mean"] = torch.zeros_like(parameter)
-            if not (name.endswith("conv.weight") and parameter.shape[1] > 3):
+            if tethered:
+                self.state[f"{name}.start"] = parameter.detach().clone()
+            if not (muon and name.endswith("conv.weight") and parameter.shape[1] > 3):
                 self.state[f"{name}.square"] = torch.zeros_like(parameter)
 
     @torch.no_grad()
@@ -36,10 +39,14 @@ class Optimizer:
             if norm > MAX_GRADIENT_NORM:
                 gradient = gradient * (MAX_GRADIENT_NORM / norm)
             mean, square = self.state[f"{name}.mean"], self.state.get(f"{name}.square")
+            start = self.state.get(f"{name}.start")
+            if start is not None:
+                parameter.lerp_(start, rate * TETHER)
             if square is None:
                 mean.lerp_(gradient, 1 - MUON_MOMENTUM)
                 update = self._orthogonal(gradient.lerp(mean, MUON_MOMENTUM))
-                parameter.mul_(1 - rate * MUON_RATE * MUON_DECAY)
+                if start is None:
+                    parameter.mul_(1 - rate * MUON_RATE * MUON_DECAY)
                 parameter.add_(update, alpha=-rate * MUON_RATE)
             else:
                 mean.lerp_(gradient, 1 - ADAM_BETAS[0])

@@ -3,7 +3,9 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,6 +19,7 @@ from streamspot_kernels.roi_rotate import roi_rotate
 # A real word is kept as a cutout, with its box BOX_HEIGHT high amid some of its surroundings.
 CUTOUT_HEIGHT, BOX_HEIGHT, CUTOUT_MARGIN = 48, 28, 20
 BACKGROUND_WIDTH = 192
+MIN_SCENES = 50  # drawn ones make up the number
 
 
 @dataclass(frozen=True)
@@ -42,15 +45,15 @@ class Photos:
         self.cutouts: list[Cutout] = []
         backgrounds = []
         chance = random.Random(0)
-        for photo in photos:
-            image = decode_image(photo.image)
+        drawn = ((_backdrop(seed), Photo(b"", [], [])) for seed in range(MIN_SCENES - len(photos)))
+        for image, photo in chain(((decode_image(p.image), p) for p in photos), drawn):
             scene = self._scene(image, photo)
             self.scenes.append(scene)
             for index in scene.cared:
                 self._cut_out(
                     image, boxes_of(scene.quads[index : index + 1])[0], scene.texts[index]
                 )
-            backgrounds += _backgrounds(image, scene.quads, max(6, 300 // len(photos)), chance)
+            backgrounds += _backgrounds(image, scene.quads, 6, chance)
         for crop in crops:
             image = decode_image(crop.image)
             height, width = image.shape[:2]
@@ -80,6 +83,23 @@ class Photos:
             region = [*box[:2], box[2] + 2 * CUTOUT_MARGIN / scale, CUTOUT_HEIGHT / scale, box[4]]
             pixels = _sampled(image, np.array([region], np.float32), width)
             self.cutouts.append(Cutout(torch.from_numpy(pixels).to(self.device), text))
+
+
+def _backdrop(seed: int) -> Pixels:
+    """Blotches, bars and discs: a scene without text."""
+    chance = np.random.default_rng(seed)
+    cells = chance.integers(0, 256, (*chance.integers(2, 30, 2), 1)) + chance.normal(0, 25, 3)
+    image = cv2.resize(
+        cells.clip(0, 255).astype(np.uint8), (640, 480), interpolation=cv2.INTER_CUBIC
+    )
+    for _ in range(chance.integers(5, 60)):
+        colour = (chance.integers(0, 256) + chance.normal(0, 30, 3)).tolist()
+        start = chance.integers(0, 640, 2)
+        end = start + chance.integers(-200, 200, 2) * (chance.random(2) < 0.7)
+        cv2.line(
+            image, start.tolist(), end.tolist(), colour, int(2 ** chance.uniform(0, 6)), cv2.LINE_AA
+        )
+    return np.asarray(cv2.GaussianBlur(image, (0, 0), chance.uniform(0.3, 1.5)))
 
 
 def _backgrounds(image: Pixels, words: Floats, tries: int, chance: random.Random) -> list[Pixels]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -11,6 +12,10 @@ from streamspot.files import write_atomically
 SUFFIX = ".shard"
 MAX_SHARD_BYTES = 8 << 20
 
+# Stacked letters stand upright when their line runs downwards. Symbols are no words at all.
+# Foreign words are found, for another reader's sake, and read as nothing by ours.
+FontKind = Literal["letters", "stacked", "symbols", "foreign"]
+
 
 class Font(msgspec.Struct, tag=True):
     """One typeface's glyphs, side by side in an encoded grey image."""
@@ -19,13 +24,18 @@ class Font(msgspec.Struct, tag=True):
     image: bytes
     glyphs: dict[str, tuple[int, int, int, int, int, int]]  # see fonts.Glyph
     weight: float  # how often to use it
-    is_text: bool = True
-    is_stacked: bool = False  # its letters stand upright when the line runs downwards
+    kind: FontKind = "letters"
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the reader should read it."""
+        return self.kind in ("letters", "stacked")
 
 
 class WordList(msgspec.Struct, tag=True):
     name: str
     words: str  # one to a line
+    weight: float = 1.0  # how often to use it
 
 
 class Photo(msgspec.Struct, tag=True):

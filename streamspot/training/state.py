@@ -8,11 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from streamspot.spotting.alphabet import ALPHABET
-from streamspot.spotting.network import Network
-from streamspot.spotting.torch_engine import load_network
+from streamspot.spotting.architectures import SpottingNetwork, load_network
 from streamspot.spotting.weights import Arrays, Description, Weights, save_weights
 from streamspot.training.optimizer import Optimizer
+from streamspot.training.recipes import RECIPES
 
 AVERAGE_EVERY, AVERAGE_STEPS = 4, 300
 
@@ -24,22 +23,30 @@ def checkpoint_of(out: Path) -> Path:
 class TrainingState:
     """A checkpoint is a weights file that also holds the live network and the optimisers."""
 
-    def __init__(self, start: Weights | None, device: torch.device, precision: torch.dtype) -> None:
-        self.description = copy.deepcopy(start.description) if start else Description(ALPHABET)
-        is_checkpoint = self.description.progress is not None
-        self.progress = self.description.progress or 0.0
-        self.average = load_network(start) if start else Network(ALPHABET)
-        self.network = copy.deepcopy(self.average)
-        if start and is_checkpoint:
-            self.network = load_network(start, "live.")
-        for network in (self.average, self.network):
-            network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    def __init__(
+        self,
+        description: Description,
+        network: SpottingNetwork,
+        precision: torch.dtype,
+        tethered: bool,
+        checkpoint: Weights | None = None,
+    ) -> None:
+        self.description, self.progress = description, description.progress or 0.0
+        self.average, self.network = network, copy.deepcopy(network)
+        if checkpoint:
+            self.network.load_state_dict(load_network(checkpoint, "live.").state_dict())
+            tethered = any(name.endswith(".start") for name in checkpoint.arrays)
+        self.tethered, muon = tethered, RECIPES[description.architecture].muon
         self.optimizers = {
-            name: Optimizer(part, precision) for name, part in self.network.named_children()
+            name: Optimizer(part, precision, muon, tethered)
+            for name, part in self.network.named_children()
         }
-        if start and is_checkpoint:
+        if checkpoint:
             for name, tensor in self._optimizer_tensors().items():
-                tensor.copy_(torch.tensor(start.arrays[name]))
+                tensor.copy_(torch.tensor(checkpoint.arrays[name]))
+        if tethered:  # statistics of a few pictures would replace those of thousands
+            for norm in (m for m in self.network.modules() if isinstance(m, torch.nn.BatchNorm2d)):
+                norm.eval()
 
     @torch.no_grad()
     def update_average(self) -> None:
@@ -75,6 +82,16 @@ class TrainingState:
             for part, optimizer in self.optimizers.items()
             for name, tensor in optimizer.state.items()
         }
+
+
+def widened(weights: Weights, alphabet: str) -> Weights:
+    """With a row in the reader's head for each new character, like that of an average one."""
+    arrays, count = dict(weights.arrays), len(alphabet) - len(weights.description.alphabet)
+    for name in ("reader.head.weight", "reader.head.bias"):
+        arrays[name] = np.concatenate([arrays[name], *[arrays[name][1:].mean(0)[None]] * count])
+    return Weights(
+        msgspec.structs.replace(weights.description, alphabet=alphabet), arrays, weights.path
+    )
 
 
 def _arrays(tensors: dict[str, Tensor]) -> Arrays:

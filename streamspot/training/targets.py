@@ -22,6 +22,8 @@ class Targets:
     score: Tensor  # [N, H, W]: 1 in each word's core
     weight: Tensor  # [N, H, W]: 0 where nobody cares
     background: Tensor  # [N, H, W]: far from any word
+    inside: Tensor  # [N, H, W]: within a word's box
+    boxes: Tensor  # a row of tile and box for each word that counts
     # One row for each cell of a core:
     cells: tuple[Tensor, Tensor, Tensor]  # tile, row, column
     share: Tensor  # of its word
@@ -100,6 +102,8 @@ def _rasterised(words: Tensor, shape: tuple[int, int, int], readable: list[Examp
         score=score,
         weight=weight,
         background=per_tile((inside > -8).float()) == 0,
+        inside=per_tile((inside > 0).float()) > 0,
+        boxes=words[words[:, 7] > 0, :6],
         cells=(words[word, 0].long(), row, column),
         share=core[word, row, column] / cell_count.flatten()[word],
         edges=torch.cat([half + offset, half - offset], 1).clamp(min=0.5),

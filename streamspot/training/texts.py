@@ -5,6 +5,7 @@ import string
 from collections.abc import Sequence
 from itertools import accumulate
 
+from streamspot.spotting.alphabet import as_seen, as_written
 from streamspot.training.shards import WordList
 
 # In a pattern, 9 is a digit, @ a capital and ? either. Anything else stands for itself.
@@ -17,6 +18,7 @@ CODES = (  # noqa: SIM905
     "99/99/9999 9/9 (999) +99 #99-99 #999 @9 @99 @-99 @9-99 @@999 @@@9999 @@@-999 @@99 @@@ 9@@@999 "
     "99@ 999@ @@@999@ 999g 9kg 999ml 99m 9km No.9 9th 9x9 v9.9 ???? ?????? ???????? ???-???? @.@."
 ).split()
+COMMON_LETTERS = string.ascii_lowercase + 2 * "aeioutnsr"
 ENDINGS = [*"...,,,::!!?;*)-", "'s", "'s", "...", ".com"]
 
 
@@ -28,11 +30,12 @@ class Texts:
         self.seen_on_signs = sorted({word for text in seen_on_signs for word in text.split()})
         self.words: list[str] = []
         weights: list[float] = []
+        known = set(alphabet)
         for word_list in lists:
-            words = [word for word in word_list.words.split("\n") if set(word) <= set(alphabet)]
+            words = [word for word in word_list.words.split("\n") if known >= set(as_seen(word))]
             # Words on signs are shorter than those of a dictionary.
             favour = [0.62 ** max(len(word), 3) for word in words]
-            share = (4 if "english" in word_list.name else 1) / (sum(favour) or 1)
+            share = word_list.weight / (sum(favour) or 1)
             self.words += words
             weights += [share * value for value in favour]
         self.cumulative = list(accumulate(weights))
@@ -63,9 +66,16 @@ class Texts:
     def _word(self, chance: random.Random) -> str:
         if self.seen_on_signs and (chance.random() < 0.3 or not self.words):
             word = chance.choice(self.seen_on_signs)
-        else:
+        elif self.words:
             word = chance.choices(self.words, cum_weights=self.cumulative)[0]
-        return chance.choices([word.upper(), word.capitalize(), word.lower()], [9, 6, 5])[0]
+        else:
+            word = "".join(chance.choices(COMMON_LETTERS, k=chance.randint(2, 9)))
+        casings = [
+            as_written(word).upper(),
+            as_written(word).capitalize(),
+            as_written(word).lower(),
+        ]
+        return as_seen(chance.choices(casings, [9, 6, 5])[0])
 
 
 def _filled(pattern: str, chance: random.Random) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -20,8 +21,16 @@ from streamspot.training.typeset import Style, Typesetter
 
 SIGN_SHARE, MISTAKE_SHARE, ANYWHERE_SHARE = 0.3, 0.1, 0.1
 LONE_SHARE = 0.2  # of signs hold one or two characters, which photos seldom have labelled
-# Small tiles hold more words for their cost; large ones teach large letters and wide context.
-SMALL_TILE, LARGE_TILE, LARGE_SHARE = (192, 256), (384, 512), 0.25
+
+
+@dataclass(frozen=True)
+class Framing:
+    """Tiles take one of `sizes` for `hold` batches. A `view` gives the matrix from a scene of some
+    size to a square tile; without one, most tiles are centred on a word."""
+
+    sizes: Sequence[tuple[int, int]]
+    hold: int = 1
+    view: Callable[[Chance, tuple[int, int], int], Floats] | None = None
 
 
 @dataclass
@@ -41,18 +50,25 @@ class TileBatch:
 
 
 class TileMaker:
-    def __init__(self, typesetter: Typesetter, photos: Photos, chance: Chance) -> None:
+    def __init__(
+        self, typesetter: Typesetter, photos: Photos, chance: Chance, framing: Framing
+    ) -> None:
+        self.framing, self._size, self._batches = framing, framing.sizes[0], 0
         self.typesetter, self.scenes, self.chance = typesetter, photos.scenes, chance
         self.cumulative = list(accumulate(scene.pixels.numel() for scene in self.scenes))
+        # Few photos are soon learnt by heart, so signs fill in for them.
+        self._sign_share = max(SIGN_SHARE, 1 - sum(bool(s.cared) for s in self.scenes) ** 0.5 / 8)
         self.mistakes: deque[tuple[Scene, Floats]] = deque(maxlen=4000)
 
     def batch(self, area: int) -> TileBatch:
         """Tiles of about `area` pixels in all."""
         chance = self.chance
-        height, width = LARGE_TILE if chance.random() < LARGE_SHARE else SMALL_TILE
+        if self._batches % self.framing.hold == 0:
+            self._size = chance.choice(self.framing.sizes)
+        (height, width), self._batches = self._size, self._batches + 1
         pictures, tiles = [], []
         for _ in range(max(2, area // (height * width))):
-            signed = chance.random() < SIGN_SHARE
+            signed = chance.random() < self._sign_share
             picture, tile = self._window(height, width, on_word=not signed)
             pictures.append(self._with_sign(picture, tile) if signed else picture)
             tiles.append(tile)
@@ -80,6 +96,8 @@ class TileMaker:
             if chance.random() < 0.3 or box[3] * scale > height / 2:
                 scale = float(np.clip(chance.log_uniform(12, height / 2.5) / box[3], 0.25, 2.2))
         to_tile = self._placement(focus, scale, height, width, spread=0.3)
+        if self.framing.view:
+            to_tile = self.framing.view(chance, (scene.pixels.shape[1], len(scene.pixels)), width)
         to_scene = np.linalg.inv(to_tile).astype(np.float32)
         texts = [t if i in scene.cared else DO_NOT_CARE for i, t in enumerate(scene.texts)]
         tile = Tile(scene, to_scene, _moved(scene.quads, to_tile), texts)
@@ -107,11 +125,11 @@ class TileMaker:
         height, width = picture.shape[2:]
         letter_height = chance.log_uniform(7, height / 2.2 if chance.random() < 0.5 else 30)
         scale = letter_height / CAP_HEIGHT
-        symbols = self.typesetter.symbol_style(chance) if chance.random() < 0.1 else None
-        style = symbols or self.typesetter.style(chance)
+        unread = self.typesetter.unread_style(chance) if chance.random() < 0.18 else None
+        style = unread or self.typesetter.style(chance)
         page, quads, texts = self._page(style, room=(height / scale, width / scale))
         low, high = quads.min((0, 1)), quads.max((0, 1))
-        turn = math.pi / 2 * self.typesetter.fonts[style.font].is_stacked
+        turn = math.pi / 2 * (self.typesetter.fonts[style.font].kind == "stacked")
         to_tile = self._placement((low + high) / 2, scale, height, width, 0.15, turn)
         to_page = np.linalg.inv(to_tile).astype(np.float32)
         border = chance.log_uniform(6, 120)
@@ -142,7 +160,7 @@ class TileMaker:
     def _page(self, style: Style, room: tuple[float, float]) -> tuple[Tensor, Floats, list[str]]:
         """A few lines: their ink [1, H, W], their words' quads, and the words unless symbols."""
         chance, typesetter = self.chance, self.typesetter
-        symbols = not typesetter.fonts[style.font].is_text
+        font = typesetter.fonts[style.font]
         pitch = chance.randint(44, 70)
         lines = []
         for _ in range(chance.randint(1, max(1, min(8, int(room[0] / pitch))))):
@@ -152,9 +170,9 @@ class TileMaker:
                 words = words[:1] if len(words[0]) == 1 else words
             lines.append(words)
         if chance.random() < LONE_SHARE:
-            word = lines[0][0] if symbols or chance.random() < 0.6 else str(chance.randrange(100))
+            word = lines[0][0] if chance.random() < 0.6 else str(chance.randrange(100))
             lone = word[: chance.choice([1, 1, 2])]
-            lines = [[lone]] if set(lone) <= typesetter.fonts[style.font].glyphs.keys() else lines
+            lines = [[lone]] if set(lone) <= font.glyphs.keys() else lines
         ink, bounds = typesetter.set([" ".join(words) for words in lines], [style] * len(lines))
         page = ink.new_zeros(1, pitch * len(lines) + LINE_HEIGHT, ink.shape[3])
         found = []
@@ -164,7 +182,7 @@ class TileMaker:
             extents[:, 1] = np.minimum(extents[:, 1], BASELINE - 0.6 * CAP_HEIGHT)
             extents[:, 3] = np.maximum(extents[:, 3], BASELINE)
             found.append(extents + np.array([-3, row * pitch - 3, 3, row * pitch + 3]))
-        texts = [] if symbols else [word for words in lines for word in words]
+        texts = [] if font.kind == "symbols" else [word for words in lines for word in words]
         texts = [text if any(map(str.isalnum, text)) else DO_NOT_CARE for text in texts]
         return page.clamp_(max=1), _rectangles(np.concatenate(found)), texts
 

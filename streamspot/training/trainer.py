@@ -1,5 +1,6 @@
 """The training loop: a schedule in minutes, with checkpoints, progress and validation."""
 
+import copy
 import ctypes
 import logging
 import os
@@ -7,95 +8,87 @@ import platform
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
+from msgspec.structs import replace
 
-from streamspot.files import check_target
-from streamspot.spotting.devices import Device, require_cuda, usable_cores
+from streamspot.errors import UsageError
+from streamspot.spotting.architectures import build_network, load_network
+from streamspot.spotting.devices import usable_cores
+from streamspot.spotting.network import Network
+from streamspot.spotting.plain_engine import PlainEngine, fastest_precision
 from streamspot.spotting.quantise import measure_ranges
 from streamspot.spotting.search import Search
-from streamspot.spotting.torch_engine import TorchEngine, fastest_precision
-from streamspot.spotting.weights import Weights
+from streamspot.spotting.weights import Description, Weights
 from streamspot.training.chance import Chance
 from streamspot.training.crops import CropMaker
 from streamspot.training.lessons import Lessons, Outcome
+from streamspot.training.material import Material
 from streamspot.training.photos import Photos
-from streamspot.training.shards import Crop, Font, Photo, Record, WordList
-from streamspot.training.state import TrainingState, checkpoint_of
+from streamspot.training.recipes import RECIPES, initialise
+from streamspot.training.state import TrainingState, widened
+from streamspot.training.team import Team
 from streamspot.training.texts import Texts
 from streamspot.training.tiles import TileMaker
 from streamspot.training.typeset import Typesetter
 from streamspot.training.validation import validate
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 WARM_UP_STEPS, DECAY_SHARE = 100, 0.7
-JOINT_FROM_STEP = 1500  # before this, the reader has nothing to teach the backbone
+# With fewer photos than this, trained weights are fine-tuned: tethered, and at lower rates.
+FULL_TRAINING_PHOTOS, GENTLE_READER, GENTLE_DETECTOR = 1000, 0.2, 0.05
 SAVE_SECONDS, REPORT_SECONDS, VALIDATE_SECONDS = 120, 60, 900
 MAX_STEP_SECONDS = 20  # a longer step means that the process was paused
 GPU_BATCH_SCALE = 8
 
 
-def starting_weights(
-    out: Path, start: Path | None, scratch: bool, overwrite: bool
-) -> Weights | None:
-    """An unfinished run's checkpoint, else the weights asked for, else the shipped ones."""
-    checkpoint = checkpoint_of(out)
-    if checkpoint.exists() and not overwrite:
-        log.info("resuming from %s", checkpoint)
-        return Weights.load(checkpoint)
-    check_target(out, [], overwrite)
-    return None if scratch else Weights.load(start)
-
-
-def training_device(device: Device) -> torch.device:
-    if device == "cuda":
-        require_cuda()
-    return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
-
-
 class Trainer:
     def __init__(
         self,
-        records: Sequence[Record],
-        start: Weights | None,
-        device: torch.device,
+        material: Material,
+        origin: Weights | Description,
+        team: Team,
         threads: int | None = None,
+        pretrained: bool = False,
     ) -> None:
+        """`origin` is weights or a checkpoint to go on from, or describes a new network."""
         _keep_freed_memory()
         for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(cache, "4096")  # room for every batch shape's convolutions
-        precision = fastest_precision(device)
         torch.manual_seed(0)
-        self.threads = max(1, threads or usable_cores())
+        self.team, self.held_out = team, material.held_out
+        self.threads = max(1, threads or usable_cores() // team.on_this_machine)
         self.batches: list[Future[Any]] = []
-        self.state = TrainingState(start, device, precision)
-        alphabet, seed = self.state.description.alphabet, 2 * self.state.description.trained.steps
-
-        def of(kind: type[T]) -> list[T]:
-            return [record for record in records if isinstance(record, kind)]
-
-        self.held_out = [photo for photo in of(Photo) if photo.validation]
-        photos = Photos([p for p in of(Photo) if not p.validation], of(Crop), alphabet, device)
-        texts = Texts(of(WordList), [cutout.text for cutout in photos.cutouts], alphabet)
-        typesetter = Typesetter(of(Font), texts, alphabet, device)
+        device, alphabet = team.device, material.alphabet
+        photos = Photos(material.photos, material.crops, alphabet, device)
+        self.state = state = _starting_state(origin, material, photos, pretrained)
+        self.recipe = RECIPES[state.description.architecture]
+        self.rates = dict.fromkeys(state.optimizers, self.recipe.rate)
+        if state.tethered:
+            self.rates["reader"] *= GENTLE_READER
+            self.rates["detector"] *= GENTLE_DETECTOR if material.photos else 0
+            state.network.detector.requires_grad_(bool(material.photos))
+        texts = Texts(material.words, [cutout.text for cutout in photos.cutouts], alphabet)
+        typesetter = Typesetter(material.fonts, texts, alphabet, device)
         log.info(
-            "training on %s: %d photos, %d real words, %d fonts; %d photos held out",
-            *(device, len(photos.scenes), len(photos.cutouts), len(of(Font)), len(self.held_out)),
+            "%s on %s: %d photos, %d real words, %d fonts; %d photos held out",
+            *("fine-tuning" if state.tethered else "training", device, len(material.photos)),
+            *(len(photos.cutouts), len(material.fonts), len(self.held_out)),
         )
+        seed = 2 * (state.description.trained.steps * team.size + team.rank)
         self.lessons = Lessons(
-            self.state.network,
+            state.network,
+            self.recipe,
             alphabet,
             CropMaker(typesetter, photos, Chance(seed, device)),
-            TileMaker(typesetter, photos, Chance(seed + 1, device)),
-            precision,
+            TileMaker(typesetter, photos, Chance(seed + 1, device), self.recipe.framing),
+            fastest_precision(device),
             GPU_BATCH_SCALE if device.type == "cuda" else 1,
         )
 
@@ -105,39 +98,41 @@ class Trainer:
         pace = (1 - state.progress) / (60 * minutes)
         self._save(out)  # an unwritable place should fail now
         recent: list[Outcome] = []
-        elapsed = reported = saved = validated = 0.0
+        elapsed = reported = saved = validated = stopped = 0.0
         # Two halves of a step side by side, on a thread each, beat two threads on one half.
-        torch.set_num_threads(max(1, self.threads // 2))
-        flush_denormals = partial(torch.set_flush_denormal, True)  # blur kernels are full of them
-        with ThreadPoolExecutor(min(2, self.threads), initializer=flush_denormals) as pool:
-            while state.progress < 1 and not stop.is_set():
+        halves = min(self.threads, 1 + self.recipe.reads_crops)
+        torch.set_num_threads(self.threads // halves)
+        with ThreadPoolExecutor(halves, initializer=self._enter_thread) as pool:
+            while state.progress < 1 and not stopped:
                 started = time.monotonic()
-                recent += self._step(pool)
+                recent += self.step(pool)
                 seconds = min(time.monotonic() - started, MAX_STEP_SECONDS)
+                seconds, stopped = self.team.largest(seconds, stop.is_set())
                 elapsed += seconds
                 state.progress += pace * seconds
                 state.description.trained.minutes += seconds / 60
                 if elapsed - reported >= min(REPORT_SECONDS, 6 * minutes):
                     self._report(recent, elapsed - reported, f"{elapsed / 60:.1f}/{minutes:g} min")
                     recent, reported = [], elapsed
-                if elapsed - saved >= SAVE_SECONDS:
+                if elapsed - saved >= min(SAVE_SECONDS, 12 * minutes):
                     self._save(out)
                     saved = elapsed
                 if elapsed - validated >= VALIDATE_SECONDS and state.progress < 0.97:
                     self._validate(out)
                     validated = elapsed
         self._save(out)
-        if not stop.is_set():
+        self.team.close()
+        if not stopped:
             self._validate(out)
 
-    def _step(self, pool: ThreadPoolExecutor) -> list[Outcome]:
-        state, trained = self.state, self.state.description.trained
-        lessons, joint = self.lessons, trained.steps >= JOINT_FROM_STEP
-        tiles, crops = (batch.result() for batch in self.batches or self._order_batches(pool))
-        halves = [
-            pool.submit(lessons.spot_tiles, tiles[0], tiles[1], joint),
-            pool.submit(lessons.read_crops, crops),
-        ]
+    def step(self, pool: ThreadPoolExecutor) -> list[Outcome]:
+        state, trained, lessons = self.state, self.state.description.trained, self.lessons
+        (tiles, targets), *crops = (
+            batch.result() for batch in self.batches or self._order_batches(pool)
+        )
+        joint = trained.steps >= self.recipe.reading_from_step
+        halves = [pool.submit(lessons.spot_tiles, tiles, targets, joint)]
+        halves += [pool.submit(lessons.read_crops, batch) for batch in crops]
         # Whichever half ends first makes the next batches instead of waiting.
         self.batches = self._order_batches(pool)
         outcomes = [half.result() for half in halves]
@@ -147,33 +142,52 @@ class Trainer:
             gradients[parameter] = (
                 sum(parts[1:], parts[0]) if parts else torch.zeros_like(parameter)
             )
+        self.team.average(list(gradients.values()))
         warmth = (float(state.optimizers["reader"].state["steps"]) + 1) / WARM_UP_STEPS
         rate = min(1, warmth, (1 - state.progress) / DECAY_SHARE)
-        _together(
-            pool,
-            [
-                partial(optimizer.step, [gradients[p] for p in optimizer.parameters.values()], rate)
-                for optimizer in state.optimizers.values()
-            ],
-        )
+        updates = [
+            pool.submit(
+                each.step, [gradients[p] for p in each.parameters.values()], rate * self.rates[name]
+            )
+            for name, each in state.optimizers.items()
+            if self.rates[name]
+        ]
+        for update in updates:
+            update.result()
         trained.steps += 1
-        trained.words += sum(outcome.words for outcome in outcomes)
-        trained.tiles += sum(outcome.tiles for outcome in outcomes)
+        trained.words += self.team.size * sum(outcome.words for outcome in outcomes)
+        trained.tiles += self.team.size * sum(outcome.tiles for outcome in outcomes)
         state.update_average()
         return [Outcome([], o.losses, o.words, o.tiles) for o in outcomes]
 
+    def _enter_thread(self) -> None:
+        torch.set_flush_denormal(True)  # blur kernels are full of them
+        if self.team.device.index is not None:
+            torch.cuda.set_device(self.team.device)
+
     def _save(self, out: Path) -> None:
         """With ranges for 8 bits that were measured on these very weights."""
-        average = self.state.average.eval()
-        with torch.no_grad():
-            ranges = measure_ranges(average, partial(self.lessons.show_samples, average))
-        self.state.description.ranges = ranges
+        if not self.team.leads:
+            return
+        average, description = self.state.average.eval(), self.state.description
+        if isinstance(average, Network):
+            wait(self.batches)
+            with torch.no_grad():
+                ranges = measure_ranges(average, partial(self.lessons.show_samples, average))
+            # A user's few pictures may be calmer than those that the weights will meet.
+            before = description.ranges if self.state.tethered and description.ranges else {}
+            description.ranges = {name: max(v, before.get(name, 0)) for name, v in ranges.items()}
         self.state.save(out)
 
     def _order_batches(self, pool: ThreadPoolExecutor) -> list[Future[Any]]:
-        return [pool.submit(self.lessons.next_tiles), pool.submit(self.lessons.next_crops)]
+        orders: list[Future[Any]] = [pool.submit(self.lessons.next_tiles)]
+        return (
+            [*orders, pool.submit(self.lessons.next_crops)] if self.recipe.reads_crops else orders
+        )
 
     def _report(self, outcomes: list[Outcome], seconds: float, place: str) -> None:
+        if not self.team.leads:
+            return
         losses = defaultdict(list)
         for outcome in outcomes:
             for name, loss in outcome.losses.items():
@@ -182,17 +196,19 @@ class Trainer:
             "%s, step %d: %.0f words/s, %.0f tiles/s; losses: %s",
             place,
             self.state.description.trained.steps,
-            sum(outcome.words for outcome in outcomes) / seconds,
-            sum(outcome.tiles for outcome in outcomes) / seconds,
+            self.team.size * sum(outcome.words for outcome in outcomes) / seconds,
+            self.team.size * sum(outcome.tiles for outcome in outcomes) / seconds,
             ", ".join(f"{name} {fmean(values):.3f}" for name, values in losses.items()),
         )
 
     def _validate(self, out: Path) -> None:
-        if not self.held_out:
+        if not (self.held_out and self.team.leads):
             return
         weights, training_threads = self.state.weights(out), torch.get_num_threads()
         torch.set_num_threads(self.threads)
-        result = validate(Search(TorchEngine(weights), weights.description), self.held_out)
+        result = validate(
+            Search(PlainEngine(weights, self.team.device), weights.description), self.held_out
+        )
         torch.set_num_threads(training_threads)
         self.state.description.calibration = result.calibration
         self._save(out)
@@ -200,8 +216,26 @@ class Trainer:
         log.info("validation: detection F %.1f, end-to-end F %.1f", detection, end_to_end)
 
 
-def _together(pool: ThreadPoolExecutor, jobs: Sequence[Callable[[], T]]) -> list[T]:
-    return [future.result() for future in [pool.submit(job) for job in jobs]]
+def _starting_state(
+    origin: Weights | Description, material: Material, photos: Photos, pretrained: bool
+) -> TrainingState:
+    checkpoint = None
+    if isinstance(origin, Description):
+        description = replace(origin, alphabet=material.alphabet)
+        network = build_network(description)
+        initialise(network, photos, pretrained)
+    else:
+        checkpoint = None if origin.description.progress is None else origin
+        if checkpoint and origin.description.alphabet != material.alphabet:
+            raise UsageError(f"{origin.path}: it has another alphabet; start anew with --overwrite")
+        weights = widened(origin, material.alphabet)
+        description, network = copy.deepcopy(weights.description), load_network(weights)
+    description.spellings = description.spellings | material.spellings
+    network.to(photos.device).to(memory_format=torch.channels_last)
+    tethered = isinstance(origin, Weights) and len(material.photos) < FULL_TRAINING_PHOTOS
+    return TrainingState(
+        description, network, fastest_precision(photos.device), tethered, checkpoint
+    )
 
 
 def _keep_freed_memory() -> None:

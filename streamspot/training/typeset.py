@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from streamspot.sources.images import decode_image
+from streamspot.spotting.alphabet import as_seen
 from streamspot.training.fonts import LINE_HEIGHT, Glyph
 from streamspot.training.shards import Font
 from streamspot.training.texts import Texts
@@ -42,7 +43,6 @@ class Typesetter:
         self.columns = torch.from_numpy(np.concatenate(columns)).to(device)
         self.metrics = torch.from_numpy(metrics).to(device)
         self.cumulative = list(accumulate(font.weight * font.is_text for font in fonts))
-        self.symbol_fonts = [index for index, font in enumerate(fonts) if not font.is_text]
 
     def style(self, chance: random.Random) -> Style:
         font = chance.choices(range(len(self.fonts)), cum_weights=self.cumulative)[0]
@@ -56,16 +56,20 @@ class Typesetter:
         font = self.fonts[style.font]
         if not font.is_text:
             symbols = [symbol for symbol in font.glyphs if symbol != " "]
-            return "".join(chance.choices(chance.sample(symbols, 2), k=chance.randint(1, 5)))
+            symbols = symbols if font.kind == "foreign" else chance.sample(symbols, 2)
+            return "".join(chance.choices(symbols, k=chance.randint(1, 5)))
         writable = self.writable[style.font]
         while True:
             text = self.texts.sample(chance) if "A" in writable else self.texts.number(chance)
-            for spelling in (text, text.upper()):
+            for spelling in (text, as_seen(text.upper())):
                 if writable.issuperset(spelling):
                     return spelling
 
-    def symbol_style(self, chance: random.Random) -> Style | None:
-        return Style(chance.choice(self.symbol_fonts), 2) if self.symbol_fonts else None
+    def unread_style(self, chance: random.Random) -> Style | None:
+        """Symbols or a foreign script, if any font has them."""
+        kind = chance.choice(["symbols", "foreign"])
+        fonts = [index for index, font in enumerate(self.fonts) if font.kind == kind]
+        return Style(chance.choice(fonts), chance.randint(0, 4), 12) if fonts else None
 
     def length(self, text: str, style: Style) -> int:
         glyphs = self.fonts[style.font].glyphs

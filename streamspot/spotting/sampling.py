@@ -5,6 +5,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from streamspot.spotting.strip import CROP_HEIGHT, STEP, Strip
 from streamspot_kernels.roi_rotate import SPREAD_FLOOR, tap_count
@@ -53,3 +54,15 @@ def _columns(widths: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray[np.i
     """For each column of words this wide: its word, and its place in that word."""
     word = np.repeat(np.arange(len(widths)), widths)
     return word, np.arange(len(word)) - (np.cumsum(widths) - widths)[word]
+
+
+def word_batch(pixels: Tensor, strip: Strip) -> Tensor:
+    """A strip [1, C, H, W] as its words [N, C, H, W'], padded to the longest."""
+    per_step = pixels.shape[3] // strip.length
+    sizes = [size * per_step for steps in strip.steps.tolist() for size in (steps, 1)]
+    words = pixels[0].permute(2, 1, 0)[: sum(sizes)].split(sizes)[::2]
+    return pad_sequence(list(words), batch_first=True).permute(0, 3, 2, 1)
+
+
+def channels_last(images: Tensor) -> Tensor:
+    return images.contiguous(memory_format=torch.channels_last)

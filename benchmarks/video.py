@@ -1,0 +1,78 @@
+"""`streamspot run` beside RapidOCR with BoT-SORT.
+
+python -m benchmarks.video CLIP[=WORD,WORD...]...    speed, and which listed words are told
+python -m benchmarks.video FOLDER                    accuracy on filmed clips, also on every frame
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.common import command, frames_of, print_table
+from benchmarks.rival import RapidOcr, rival_messages
+from benchmarks.tracking import row_of, scored
+from streamspot import Lost
+from streamspot.evaluation.video_labels import labelled_videos
+from streamspot.evaluation.video_scoring import evaluate_videos
+from streamspot.spotting.openvino_engine import OpenVinoEngine
+from streamspot.text import plain
+from tests.scenes import sign, write_video
+
+
+def start_up_seconds() -> float:
+    """What `run` takes for three tiny frames with a word in them."""
+    with tempfile.TemporaryDirectory() as folder:
+        clip = write_video(Path(folder) / "tiny.mp4", [sign("GO", (96, 64), height=24)] * 3)
+        return command("run", clip, repeats=5).seconds
+
+
+def speed(clips: list[str]) -> None:
+    rival, start_up, rows = RapidOcr(), start_up_seconds(), []
+    for clip in clips:
+        name, _, listed = clip.partition("=")
+        words = set(map(plain, filter(None, listed.split(","))))
+        run, started = command("run", name, repeats=3), time.perf_counter()
+        messages = rival_messages(rival, frames_of(Path(name)))
+        their_seconds = time.perf_counter() - started
+        ours = [plain(line["text"]) for line in run.lines if line["type"] == "lost"]
+        theirs = [plain(message.text) for message in messages if isinstance(message, Lost)]
+        rows.append(
+            {
+                "clip": Path(name).name,
+                "RapidOCR, s": their_seconds,
+                "streamspot, s": run.seconds - start_up,
+                "words listed": len(words),
+                "told by RapidOCR": len(words.intersection(theirs)),
+                "told by streamspot": len(words.intersection(ours)),
+                "its tracks": len(theirs),
+                "our tracks": len(ours),
+            }
+        )
+    rows.append(
+        {name: sum(row[name] for row in rows) if name != "clip" else "all" for name in rows[0]}
+    )
+    for row in rows:
+        row["ratio"] = row["RapidOCR, s"] / row["streamspot, s"]
+    print_table(f"Video, without {start_up:.2f} s of start-up", rows)
+
+
+def accuracy(folder: Path, with_rival: bool) -> None:
+    videos = labelled_videos(folder)
+    rows = [row_of("streamspot", evaluate_videos(videos, device="cpu")[0])]
+    with patch("streamspot.spotting.devices._cpu_engine", lambda w, n: OpenVinoEngine(w, n, "f32")):
+        exact, _ = evaluate_videos(videos, device="cpu", every_frame=True)
+    rows.append(row_of("streamspot, full precision on every frame", exact))
+    if with_rival:
+        rival = RapidOcr()
+        results = [rival_messages(rival, frames_of(path)) for path, _ in videos]
+        rows.append(scored("RapidOCR and BoT-SORT", [truth for _, truth in videos], results))
+    print_table("Filmed photos, all words", rows)
+
+
+if __name__ == "__main__":
+    if Path(sys.argv[1]).is_dir():
+        accuracy(Path(sys.argv[1]), with_rival="--no-rival" not in sys.argv)
+    else:
+        speed(sys.argv[1:])

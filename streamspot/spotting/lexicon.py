@@ -1,0 +1,101 @@
+"""Reads words as those of a list, judged by the reader's own probabilities."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
+
+from streamspot.errors import UsageError
+from streamspot.files import read_entries
+from streamspot.spotting.likelihood import Likelihood
+from streamspot.spotting.readings import Reading, logistic, logit
+
+MAX_WORDS, MAX_CANDIDATES, MAX_EDITS = 2_000_000, 12, 4
+# Weights of the evidence in `Lexicon.best`, from `python -m benchmarks.lexicons --fit`.
+CALIBRATION = (1.0, 0.5, -0.4, 0.6, 0.8, 0.5, 0.5)
+_PARTS = re.compile(r"(?is)(\W*)(.*?)((?:'s)?\W*)")
+
+
+class Lexicon:
+    def __init__(self, words: Iterable[str]) -> None:
+        self._spellings = {word.lower(): word for word in words}
+        if not 0 < len(self._spellings) <= MAX_WORDS:
+            raise UsageError(f"a lexicon has from 1 to {MAX_WORDS:,} words")
+        self._by_length = defaultdict(list)
+        for word in self._spellings:
+            self._by_length[len(word)].append(word)
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Lexicon":
+        lines = (line for line in read_entries(Path(path)) if not line.startswith("#"))
+        return cls(word for line in lines for word in re.findall(r"[^\s,;]+", line))
+
+    def corrected(self, reading: Reading, likelihood: Likelihood) -> Reading:
+        """Numbers, codes and short words stay as read. Others that fit no word get no trust."""
+        if not is_wordlike(reading.text):
+            return reading
+        text, evidence = self.best(reading, likelihood)
+        return replace(
+            reading, text=text, confidence=logistic(CALIBRATION, evidence) if evidence else 0
+        )
+
+    def best(self, reading: Reading, likelihood: Likelihood) -> tuple[str, list[float]]:
+        """The likeliest word, with the reading's outer punctuation, and the evidence for it."""
+        parts = _PARTS.fullmatch(reading.text)
+        assert parts and reading.logits is not None
+        before, core, after = parts.groups()
+        probabilities = likelihood.probabilities(reading.logits)
+        candidates = self._near(core.lower())
+        logs = np.array(
+            [likelihood.log_of(before + word + after, probabilities) for word in candidates]
+        )
+        if not len(logs) or logs.max() == -math.inf:
+            return reading.text, []
+        word, fit = candidates[int(logs.argmax())], float(logs.max())
+        exact = word == core.lower()
+        lead = fit - likelihood.log_of(reading.text, probabilities)
+        evidence = [
+            1.0,
+            -math.log1p(-min(fit, 0)),
+            math.log(len(self._spellings)),
+            math.log(len(word)),
+        ]
+        evidence += [logit(reading.score), fit - float(np.logaddexp.reduce(logs)), max(lead, -20)]
+        return before + (core if exact else self._spellings[word]) + after, evidence
+
+    def _near(self, text: str) -> list[str]:
+        """The nearest words. A closer cut-off is faster, so it narrows as words are found."""
+        edits = 1 if text in self._spellings else min(MAX_EDITS, len(text) // 2 + 1)
+        found: list[tuple[int, str]] = []
+        for change in sorted(range(-edits, edits + 1), key=abs):
+            if abs(change) <= edits:
+                words = self._by_length.get(len(text) + change, [])
+                hits = process.extract(
+                    text,
+                    words,
+                    scorer=Levenshtein.distance,
+                    score_cutoff=edits,
+                    limit=MAX_CANDIDATES,
+                )
+                found = sorted(found + [(int(d), word) for word, d, _ in hits])[:MAX_CANDIDATES]
+                edits = min(edits, found[0][0] + 1) if found else edits
+        return [word for _, word in found]
+
+
+def lexicons_for(images: Sequence[Path], place: Path | None) -> list[Lexicon | None]:
+    """One list for all images, or from a folder each one's own: `voc_NAME.txt` or `NAME.txt`."""
+    if place is None or not place.is_dir():
+        return [Lexicon.read(place) if place else None] * len(images)
+    files = {path.stem.lower().removeprefix("voc_"): path for path in place.iterdir()}
+    return [Lexicon.read(files.get(i.stem.lower(), place / f"voc_{i.stem}.txt")) for i in images]
+
+
+def is_wordlike(text: str) -> bool:
+    letters = sum(map(str.isalpha, text))
+    return letters >= 3 and letters > 2 * sum(map(str.isdigit, text))

@@ -1,0 +1,29 @@
+"""A word's look: a tiny standardised crop, which tells cheaply whether its pixels have changed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamspot.geometry import Floats
+from streamspot.pixels import read_only
+from streamspot.tracking.pyramid import Pyramid
+from streamspot_kernels.roi_rotate import roi_rotate, standardise
+
+ROWS, COLUMNS, BLOCK = 8, 48, 6  # a block is about one letter wide
+MAX_CHANGE = 0.35
+
+
+def looks_of(pyramid: Pyramid, boxes: Floats) -> Floats:
+    """[N, ROWS, COLUMNS]"""
+    strip = np.zeros((ROWS, len(boxes) * COLUMNS, 1), np.float32)
+    widths = np.full(len(boxes), COLUMNS, np.int32)
+    starts = np.arange(len(boxes), dtype=np.int32) * COLUMNS
+    roi_rotate(read_only(pyramid.level(1)[..., None]), 2.0, boxes, starts, widths, strip)
+    standardise(strip, starts, widths)
+    return strip.reshape(ROWS, len(boxes), COLUMNS).transpose(1, 0, 2)
+
+
+def looks_the_same(before: Sequence[Floats], after: Floats) -> NDArray[np.bool_]:
+    change = np.square(after - before).reshape(len(after), ROWS, -1, BLOCK)
+    return np.asarray(change.mean(axis=(1, 3)).max(axis=1) < MAX_CHANGE)
