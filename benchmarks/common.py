@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from streamspot.cores import usable_cores
 from streamspot.sources.frame import SourceFrame
 from streamspot.sources.health import Health
 from streamspot.sources.settings import SourceConfig
-from streamspot.spotting.devices import usable_cores
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ MEASURE = """
 import os, subprocess, sys, time
 started = time.perf_counter()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stderr=subprocess.DEVNULL).pid, 0)
-print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000,
+print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6,
       file=sys.stderr)
 sys.exit(bool(status))
 """

@@ -28,6 +28,7 @@ from streamspot.spotting.devices import search_on
 from streamspot.spotting.readings import MIN_CONFIDENCE, boxes_in
 from streamspot.spotting.search import Search
 from streamspot.text import plain
+from streamspot.tracking.track import MIN_READINGS
 from streamspot.tracking.tracker import Tracker
 from streamspot.training.validation import logistic_fit
 
@@ -141,7 +142,11 @@ def fitted_calibration(clips: list[Clip]) -> list[float]:
         tracker, texts = Tracker(), clip.true_texts()
         for stamp, sighting in clip.frames:
             tracker.update(sighting.readings, stamp.time, stamp[-2:], sighting.camera)
-            seen = [t for t in tracker.tracks if t.last_time == stamp.time and t.ballot.text]
+            seen = [
+                t
+                for t in tracker.tracks
+                if t.last_time == stamp.time and t.sightings >= MIN_READINGS and t.ballot.text
+            ]
             labels, boxes = (
                 clip.truth[stamp.frame],
                 np.array([t.last_box for t in seen]).reshape(-1, 5),

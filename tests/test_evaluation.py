@@ -125,6 +125,9 @@ def test_event_f_counts_second_tracks_wrong_texts_and_needless_changes():
     assert figures["events"] == {"precision": 55.56, "recall": 83.33, "f": 66.67}
     assert figures["tracking"] == {"idf1": 81.36, "mota": 93.33, "id_switches": 1}
     assert figures["delay_ms"] == {"median": 50}
+    for _ in range(4):  # videos in which nothing is found count too
+        scores.add(truth, [])
+    assert scores.figures()["tracking"]["mota"] == 18.67
 
 
 def test_run_writes_the_xml_that_evaluate_reads(tmp_path):

@@ -1,5 +1,7 @@
 """Parses the command line, runs the command, and turns errors into one line and an exit code."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -18,6 +20,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # One thread budget: the network's runtime has the cores, and other pools would only spin.
     for pool in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(pool, "1")
+    # The libraries load many lasting objects, and each full collection would walk them all.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     arguments = make_parser().parse_args(argv)
     log.handlers, log.propagate = [LogHandler()], False
     log.setLevel(logging.DEBUG if arguments.verbose else logging.INFO)

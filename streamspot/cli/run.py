@@ -13,6 +13,7 @@ from tqdm import tqdm
 from streamspot.cli.console import show_message
 from streamspot.cli.signals import on_interrupt
 from streamspot.errors import cause_of
+from streamspot.heap import share_one_heap
 from streamspot.pipeline.config import RUN_KEYS, SOURCE_KEYS, Config, make_config
 from streamspot.pipeline.pipeline import Pipeline
 
@@ -43,6 +44,7 @@ def _options(arguments: Namespace) -> dict[str, Any]:
 
 
 def _run(config: Config) -> int:
+    share_one_heap()
     has_other_outputs = any((config.publish, config.record, config.view, config.xml, config.crops))
     with Pipeline(config) as pipeline, on_interrupt(pipeline.stop), _Progress(pipeline) as progress:
         while (messages := pipeline.poll()) is not None:

@@ -91,10 +91,10 @@ class VideoScores:
     def figures(self) -> dict[str, Any]:
         names = ["idf1", "mota", "num_switches"]
         table = motmetrics.metrics.create().compute_many(
-            self._accumulators, names, generate_overall=True
+            self._accumulators, metrics=names, generate_overall=True
         )
         idf1, mota, switches = np.nan_to_num(
-            table[names].iloc[-1].to_numpy(float), posinf=0, neginf=0
+            table.iloc[-1].to_numpy(float), posinf=0, neginf=0
         ).tolist()
         return {
             "tracking": {

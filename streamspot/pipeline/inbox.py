@@ -7,7 +7,7 @@ from enum import Enum
 
 from streamspot.sources.frame import SourceFrame
 
-FILE_DEPTH, LIVE_DEPTH = 3, 2
+FILE_DEPTH, LIVE_DEPTH = 2, 2
 
 
 class Break(Enum):
@@ -44,11 +44,10 @@ class Inbox:
                 self._changed.notify_all()
             return dropped
 
-    def take(self, wait: bool = True) -> list[tuple[str, Item]] | None:
+    def take(self) -> list[tuple[str, Item]] | None:
         """One item from each source that has any, so none waits for another. None at the end."""
         with self._changed:
-            if wait:
-                self._changed.wait_for(lambda: not self._queues or any(self._queues.values()))
+            self._changed.wait_for(lambda: not self._queues or any(self._queues.values()))
             if not self._queues:
                 return None
             items = [(name, queue.popleft()) for name, queue in self._queues.items() if queue]

@@ -1,4 +1,4 @@
-"""The stages of a run, each on its own thread: decode, spot, track and the outputs."""
+"""The stages of a run, each on its own thread: decode, survey, spot, track and the outputs."""
 
 import logging
 import queue
@@ -21,6 +21,7 @@ from streamspot.pipeline.opening import open_outputs
 from streamspot.pipeline.outlet import Outlet
 from streamspot.pipeline.reporter import Reporter, new_run
 from streamspot.pipeline.scout import Scout, Sighting
+from streamspot.pipeline.surveyor import Survey
 from streamspot.pipeline.zones import Zones
 from streamspot.sources.feed import Feed
 from streamspot.sources.frame import SourceFrame
@@ -32,9 +33,10 @@ from streamspot.tracking.watchlist import Watchlist
 
 log = logging.getLogger(__name__)
 
-SPOTTED_DEPTH, CALLER_DEPTH = 2, 1024
+SURVEYED_DEPTH, SPOTTED_DEPTH, CALLER_DEPTH = 1, 2, 1024
 DECODER_GRACE = 0.3
 
+Batch = list[tuple[str, Item, Survey | None]]
 Spotted = tuple[str, Item, Sighting | None]
 
 
@@ -48,6 +50,7 @@ class Pipeline(MessageIterator):
         self.failures: list[str] = []
         self._stopping, self._abandoned = threading.Event(), threading.Event()
         self._inbox = Inbox(config.names)
+        self._surveyed: queue.Queue[Batch | None] = queue.Queue(SURVEYED_DEPTH)
         self._spotted: queue.Queue[Spotted | None] = queue.Queue(SPOTTED_DEPTH)
         self._messages: queue.Queue[Sequence[AnyMessage] | None] = queue.Queue(CALLER_DEPTH)
         self._finished = False
@@ -97,29 +100,51 @@ class Pipeline(MessageIterator):
         finally:
             self._inbox.put(name, Break.END)
 
+    def _survey(self) -> None:
+        try:
+            while (items := self._inbox.take()) is not None:
+                batch: Batch = []
+                for name, item in items:
+                    surveyor = self._scouts[name].surveyor
+                    if isinstance(item, SourceFrame):
+                        batch.append((name, item, surveyor.survey(item)))
+                    else:
+                        surveyor.reset()
+                        batch.append((name, item, None))
+                self._surveyed.put(batch)
+                # A live frame that waited here would go stale, where the inbox would replace it.
+                if any(isinstance(item, SourceFrame) and item.live for _, item in items):
+                    self._surveyed.join()
+        except Exception as error:
+            self._abort("the spotter", error)
+        finally:
+            self._surveyed.put(None)
+
     def _spot(self) -> None:
         in_flight: deque[Callable[[], None]] = deque()
+        batches = iter(self._next_batch, None)
         try:
-            while (items := self._inbox.take(wait=not in_flight)) is not None:
-                if items:
-                    in_flight.append(self._start(items))
-                if not items or len(in_flight) >= self._search.engine.depth:
+            for batch in batches:
+                in_flight.append(self._start(batch))
+                depth = self._search.engine.depth
+                while in_flight and (len(in_flight) >= depth or self._surveyed.empty()):
                     in_flight.popleft()()
             for finish in in_flight:
                 finish()
         except Exception as error:
             self._abort("the spotter", error)
+            deque(batches, maxlen=0)
         finally:
             self._spotted.put(None)
 
-    def _start(self, items: list[tuple[str, Item]]) -> Callable[[], None]:
+    def _next_batch(self) -> Batch | None:
+        batch = self._surveyed.get()
+        self._surveyed.task_done()
+        return batch
+
+    def _start(self, batch: Batch) -> Callable[[], None]:
         """Starts one batch. Calling the result hands its sightings to the tracker."""
-        plans = {}
-        for name, item in items:
-            if isinstance(item, SourceFrame):
-                plans[name] = self._scouts[name].plan(item)
-            else:
-                self._scouts[name].reset()
+        plans = {name: self._scouts[name].plan(survey) for name, _, survey in batch if survey}
         pending = self._search.start(
             [window for plan in plans.values() for window in plan.windows],
             [recall for plan in plans.values() for recall in plan.recalls],
@@ -127,7 +152,7 @@ class Pipeline(MessageIterator):
 
         def finish() -> None:
             found = iter(pending())
-            for name, item in items:
+            for name, item, _ in batch:
                 plan = plans.get(name)
                 sighting = plan.conclude([next(found) for _ in plan.windows]) if plan else None
                 self._spotted.put((name, item, sighting))
@@ -140,7 +165,7 @@ class Pipeline(MessageIterator):
         self._outlets = [Outlet(output, self.fail) for output in outputs]
         sources = zip(self.config.names, self.config.sources, strict=True)
         decoders = [_started(f"decode {name}", self._decode, name, each) for name, each in sources]
-        spotting = _started("spot", self._spot)
+        stages = _started("survey", self._survey), _started("spot", self._spot)
         spotted = iter(self._spotted.get, None)
         try:
             for name, item, sighting in spotted:
@@ -160,7 +185,8 @@ class Pipeline(MessageIterator):
                 outlet.close()
             # A thread that is inside a library when Python exits can abort the process. Only a
             # decoder that waits for a silent camera is left behind.
-            spotting.join()
+            for stage in stages:
+                stage.join()
             deadline = time.monotonic() + DECODER_GRACE
             for decoder in decoders:
                 decoder.join(deadline - time.monotonic())

@@ -1,28 +1,17 @@
-"""Decides what work each frame of a source needs, so that known words are not read again.
+"""Gets the words of each frame of a source, without reading again what is known."""
 
-The choices depend only on the pictures and their times, never on the clock.
-"""
-
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-import cv2
-import numpy as np
-
 from streamspot.geometry import Pixels
+from streamspot.pipeline.surveyor import Survey, Surveyor
 from streamspot.pipeline.zones import Zones
 from streamspot.sources.frame import Picture
 from streamspot.spotting.readings import Reading
 from streamspot.spotting.search import Recall, Search
-from streamspot.tracking.camera import CameraMotion, CameraWatcher
+from streamspot.tracking.camera import CameraMotion
 from streamspot.tracking.carrier import Carrier
-from streamspot.tracking.pyramid import Pyramid
-
-# The detector runs this often while the picture changes, and while it does not.
-MOVING_SECONDS, STILL_SECONDS = 0.1, 2.0
-CHANGE = 14  # grey levels, in a picture a quarter as wide: above noise, below a changed letter
 
 
 @dataclass(frozen=True)
@@ -39,59 +28,34 @@ class Plan:
 
 
 class Scout:
+    """Its `surveyor` may run some frames ahead, on another thread."""
+
     def __init__(self, search: Search, zones: Zones, every_frame: bool = False) -> None:
         self._search, self._zones = search, zones
         # With frames in flight, the last frame's words are not known in time to carry them.
-        self._every_frame = every_frame or search.engine.depth > 1
-        self.reset()
+        every_frame = every_frame or search.engine.depth > 1
+        self._carrier = None if every_frame else Carrier(search)
+        self.surveyor = Surveyor(zones, every_frame)
 
-    def reset(self) -> None:
-        """The next frame does not follow on the last."""
-        self._camera, self._carrier = CameraWatcher(), Carrier(self._search)
-        self._searched_at = -math.inf
-        self._changed_since_search = True
-        self._reference: Pixels | None = None  # the picture when it last changed
-
-    def plan(self, picture: Picture) -> Plan:
-        width, height, time = picture.stamp.width, picture.stamp.height, picture.stamp.time
-        pyramid = Pyramid(picture.grey())
-        resized = self._reference is None or self._reference.shape != pyramid.level(2).shape
-        changed = self._has_changed(self._zones.blank_ignored(pyramid.level(2), width, height))
-        camera = self._camera.motion(pyramid) if changed else CameraMotion()
-        self._changed_since_search |= changed
-        interval = MOVING_SECONDS if self._changed_since_search else STILL_SECONDS
-        due = time - self._searched_at >= 0.95 * interval
-
-        searched = self._every_frame or due or resized or camera.cut
-        if searched:
-            self._searched_at, self._changed_since_search = time, False
-        carrier = self._carrier
-        if changed and not self._every_frame:
-            carrier.follow(pyramid, camera)
-        if not searched:
+    def plan(self, survey: Survey) -> Plan:
+        carrier, picture, camera = self._carrier, survey.picture, survey.camera
+        if carrier and survey.changed:
+            carrier.follow(survey.pyramid, None if survey.first else camera)
+        if carrier and survey.windows is None:
             return Plan([], [], lambda _: Sighting(carrier.carry(picture), camera))
 
         def conclude(found: list[list[Reading]]) -> Sighting:
-            readings = self._zones.gather(found, width, height)
-            return Sighting(
-                readings if self._every_frame else carrier.adopt(readings, picture), camera
-            )
+            readings = self._zones.gather(found, picture.stamp.width, picture.stamp.height)
+            return Sighting(carrier.adopt(readings, picture) if carrier else readings, camera)
 
-        windows = self._zones.windows(picture.rgb())
+        windows = survey.windows or []
         recalls: list[Recall | None] = [
-            None if self._every_frame else partial(carrier.recall, time, origin)
-            for origin, _ in windows
+            partial(carrier.recall, picture.stamp.time, window.origin) if carrier else None
+            for window in windows
         ]
-        return Plan([pixels for _, pixels in windows], recalls, conclude)
+        return Plan([window.pixels for window in windows], recalls, conclude)
 
     def sight(self, picture: Picture) -> Sighting:
         """A frame on its own, where no other source shares the batch."""
-        plan = self.plan(picture)
+        plan = self.plan(self.surveyor.survey(picture))
         return plan.conclude(self._search.start(plan.windows, plan.recalls)())
-
-    def _has_changed(self, small: Pixels) -> bool:
-        same_size = self._reference is not None and self._reference.shape == small.shape
-        if same_size and cv2.norm(small, np.asarray(self._reference), cv2.NORM_INF) < CHANGE:
-            return False
-        self._reference = small
-        return True

@@ -67,5 +67,5 @@ class Stream:
     def close(self) -> list[AnyEvent]:
         """The `lost` events of the words still in view. Time may start again afterwards."""
         self.words, self._time = [], -math.inf
-        self._scout.reset()
+        self._scout.surveyor.reset()
         return self._reporter.close().events

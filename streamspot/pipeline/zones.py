@@ -1,6 +1,7 @@
 """The parts of a frame to search, and the parts to ignore."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,11 @@ from streamspot.spotting.readings import Reading, boxes_in, without_overlaps
 from streamspot.tracking.fragments import is_cut_off
 
 MARGIN = 0.06  # of the frame: searched around a zone, for words that stand across its border
+
+
+class Window(NamedTuple):
+    origin: tuple[int, int]  # in the frame
+    pixels: Pixels
 
 
 class Zones:
@@ -24,13 +30,12 @@ class Zones:
                 raise UsageError(f"a zone is left, top, right, bottom, not {list(rectangle)}")
         self._search, self._ignore = search, ignore
 
-    def windows(self, image: Pixels) -> list[tuple[tuple[int, int], Pixels]]:
-        """Each part to search, with its left and top."""
+    def windows(self, image: Pixels) -> list[Window]:
         if not self._search:
-            return [((0, 0), image)]
+            return [Window((0, 0), image)]
         spans = self._windows(*image.shape[1::-1])
         return [
-            ((left, top), np.ascontiguousarray(image[top:bottom, left:right]))
+            Window((left, top), np.ascontiguousarray(image[top:bottom, left:right]))
             for left, top, right, bottom in spans
         ]
 

@@ -9,6 +9,7 @@ from typing import Any
 import av
 from av.container import InputContainer
 
+from streamspot.cores import usable_cores
 from streamspot.errors import StreamspotError, cause_of
 from streamspot.sources.address import Address
 from streamspot.sources.cameras import camera_input
@@ -19,7 +20,7 @@ from streamspot.sources.settings import SourceConfig
 MAX_FRAME_PIXELS = 8192 * 4608
 # Formats whose header gives a length that can be relied on.
 INDEXED_FORMATS = ("mov,", "matroska,", "avi")
-TRUNCATION_SECONDS = 0.25
+TRUNCATION_SECONDS, MAX_THREADS = 0.25, 8
 
 
 class Refused(StreamspotError):
@@ -39,6 +40,7 @@ class Video:
         self.live = address.kind != "file" and not (address.kind == "http" and self.duration)
         # Frame threads are faster, and each holds a frame back.
         self.stream.thread_type = "SLICE" if self.live else "AUTO"
+        self.stream.thread_count = min(usable_cores(), MAX_THREADS)
         self.frame_rate = float(self.stream.average_rate or self.stream.guessed_rate or 0) or None
         self.skipped = 0
         self.epoch: float | None = None  # the camera's Unix time at timestamp zero

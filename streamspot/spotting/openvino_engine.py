@@ -39,6 +39,8 @@ class OpenVinoEngine(CpuEngine):
         # Pinned threads would stay on their cores even when decoding or another program is there.
         settings: dict[str, Any] = {"NUM_STREAMS": parallel, "ENABLE_CPU_PINNING": False}
         settings["INFERENCE_PRECISION_HINT"] = real
+        # Each new shape leaves about 40 compiled steps and 3 MB behind, by default 5000 of them.
+        settings["CPU_RUNTIME_CACHE_CAPACITY"] = 600
         models = _converted(core, weights, "int8" if precision == "int8" else "real")
         self._compiled = [core.compile_model(model, "CPU", settings) for model in models]
         self._local = threading.local()

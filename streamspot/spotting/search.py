@@ -22,7 +22,8 @@ from streamspot.spotting.weights import Description
 MIN_HEIGHT, MAX_SCALE = 5, 4
 # Letters too large for the network are found in copies of the image, each a quarter as wide.
 SHRINK, MIN_SHRUNK_SIDE, MIN_SHRUNK_HEIGHT = 4, 96, 18
-STRIP_UNIT, MAX_STRIP_STEPS = 32, 1024
+# Each new length of a strip costs a runtime a compilation, and memory for good.
+STRIP_UNIT, MAX_STRIP_STEPS = 64, 448
 SURE_READING, SURE_DIRECTION = 0.8, 0.85
 UPRIGHT_BONUS = 1.5
 
@@ -148,10 +149,12 @@ class Search:
         if not len(boxes):
             return []
         results = []
-        groups = np.cumsum(steps_of(regions_of(boxes)) + 1) // MAX_STRIP_STEPS
+        needed = steps_of(regions_of(boxes)) + 1
+        groups = np.cumsum(needed) // MAX_STRIP_STEPS
         for group in np.unique(groups):
             chosen = np.flatnonzero(groups == group)
-            strip = Strip.of(boxes[chosen], STRIP_UNIT, owners[chosen])
+            unit = STRIP_UNIT if needed[chosen].sum() <= 2 * STRIP_UNIT else 2 * STRIP_UNIT
+            strip = Strip.of(boxes[chosen], unit, owners[chosen])
             decoded = job.read(strip, self.shared, self.logits)
             places = zip(
                 chosen,

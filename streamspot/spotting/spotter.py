@@ -12,12 +12,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from streamspot.cores import usable_cores
 from streamspot.errors import StreamspotError, UsageError
 from streamspot.geometry import Pixels, quad_points, quads_of
 from streamspot.messages import Word
 from streamspot.pixels import Color, checked_color, rgb_of
 from streamspot.sources.images import read_image
-from streamspot.spotting.devices import Device, search_on, usable_cores
+from streamspot.spotting.devices import Device, search_on
 from streamspot.spotting.lexicon import Lexicon
 from streamspot.spotting.likelihood import Likelihood
 from streamspot.spotting.lines import chains_of

@@ -1,6 +1,5 @@
 """A vote among the readings of one word, character by character."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -11,8 +10,10 @@ from streamspot.spotting.readings import Reading, logistic, logit
 from streamspot.text import plain
 
 MAX_SPELLINGS = 8
+DOUBT = 1.0  # votes for no text, so that a few weak readings are not unanimous
+CARRIED_WEIGHT = 0.3
 # Weights of `Ballot.evidence`, from `python -m benchmarks.tracking FOLDER --fit`.
-CALIBRATION = (-2.0, 0.9, 2.0, 0.15)
+CALIBRATION = (-2.83, 0.49, 4.34)
 
 
 @dataclass(slots=True)
@@ -40,7 +41,9 @@ class Ballot:
                 del spellings[min(spellings, key=lambda text: spellings[text].weight)]
             spelling = spellings[reading.text] = _Spelling(plain(reading.text), reading.certainties)
         # Nearly the odds of being right, so that one clear view beats many blurred ones.
-        weight = (confidence + 0.01) / (1.1 - confidence)
+        weight = (
+            (confidence + 0.01) / (1.1 - confidence) * (CARRIED_WEIGHT if reading.carried else 1)
+        )
         self._weight += weight
         spelling.weight += weight
         spelling.weighted_confidence += weight * confidence
@@ -65,13 +68,12 @@ class Ballot:
 
     def evidence(self, plain_text: str) -> tuple[float, ...]:
         mean, count = self.quality(plain_text)
-        support = self.support(plain_text)
+        support = self.support(plain_text) * self._weight / (self._weight + DOUBT)
         if not count and self._weight:
             # No frame gave this text, yet each of its characters won: as sure as the best loser.
             mean, support = max(s.best for s in self._spellings.values()), 0.7
-            count = sum(s.count for s in self._spellings.values())
             support *= plain_text == self.plain
-        return 1.0, logit(mean), support, math.log(min(max(count, 1), 30))
+        return 1.0, logit(mean), support
 
     def confidence(self, plain_text: str) -> float:
         return logistic(CALIBRATION, self.evidence(plain_text))

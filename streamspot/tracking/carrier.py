@@ -11,7 +11,7 @@ from streamspot.spotting.readings import Reading, boxes_in
 from streamspot.spotting.search import Search
 from streamspot.tracking.camera import CameraMotion
 from streamspot.tracking.fragments import is_cut_off
-from streamspot.tracking.looks import looks_of, looks_the_same
+from streamspot.tracking.looks import changes, looks_of, looks_the_same
 from streamspot.tracking.pyramid import Pyramid, flow
 from streamspot.tracking.track import CLEAR, MIN_READINGS
 
@@ -51,13 +51,13 @@ class Carrier:
         self._words: list[_Word] = []
         self._pyramid: Pyramid | None = None
 
-    def follow(self, pyramid: Pyramid, camera: CameraMotion) -> None:
-        """Moves the words into a picture that has changed."""
+    def follow(self, pyramid: Pyramid, camera: CameraMotion | None) -> None:
+        """Moves the words into a picture that has changed. Without `camera`, it follows on none."""
         before, self._pyramid = self._pyramid, pyramid
-        if camera.cut or before is None or before.size != pyramid.size:
+        if camera is None or camera.cut or before is None or before.size != pyramid.size:
             self._words = []
         elif self._words:
-            boxes = _followed(self._boxes(), before, pyramid, camera)
+            boxes = _followed(self._words, before, pyramid, camera)
             for word, box in zip(self._words, boxes, strict=True):
                 word.reading = replace(word.reading, box=box, carried=True)
             # A piece of a word that has slid into the frame would pass for a whole one.
@@ -146,14 +146,24 @@ def _has_left_its_edge(word: _Word) -> bool:
     return word.edge is not None and bool(np.abs(box[:2] - word.edge[:2]).max() > 0.15 * box[3])
 
 
-def _followed(boxes: Floats, before: Pyramid, after: Pyramid, camera: CameraMotion) -> Floats:
+def _followed(words: list[_Word], before: Pyramid, after: Pyramid, camera: CameraMotion) -> Floats:
     """Moves boxes with the camera, and then by the median flow of three points on each."""
+    boxes = boxes_in([word.reading for word in words])
     expected = camera.moved(boxes)
     guesses = _points_on(expected)
     moved, good = flow(before, after, before.index_for(FLOW_SIDE), _points_on(boxes), guesses, 2)
     shifts = np.where(good[:, None], moved - guesses, 0).reshape(-1, 3, 2)
-    expected[:, :2] += np.sort(shifts, axis=1)[:, 1]
-    return expected
+    flowed = expected.copy()
+    flowed[:, :2] += np.sort(shifts, axis=1)[:, 1]
+    # Something that passes in front of a word drags the flow along, so the word's look decides.
+    rows = np.flatnonzero(np.abs(flowed - expected).max(axis=1) > 0.1 * boxes[:, 3])
+    if len(rows):
+        looks = [words[row].look for row in rows]
+        stay, go = (
+            changes(looks, looks_of(after, b[rows])).mean(axis=1) for b in (expected, flowed)
+        )
+        flowed[rows[stay < go]] = expected[rows[stay < go]]
+    return flowed
 
 
 def _points_on(boxes: Floats) -> Floats:

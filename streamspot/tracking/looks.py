@@ -25,5 +25,10 @@ def looks_of(pyramid: Pyramid, boxes: Floats) -> Floats:
 
 
 def looks_the_same(before: Sequence[Floats], after: Floats) -> NDArray[np.bool_]:
-    change = np.square(after - before).reshape(len(after), ROWS, -1, BLOCK)
-    return np.asarray(change.mean(axis=(1, 3)).max(axis=1) < MAX_CHANGE)
+    return np.asarray(changes(before, after).max(axis=1) < MAX_CHANGE)
+
+
+def changes(before: Sequence[Floats], after: Floats) -> Floats:
+    """[N, blocks]"""
+    squares = np.square(after - before).reshape(len(after), ROWS, -1, BLOCK)
+    return np.asarray(squares.mean(axis=(1, 3)))

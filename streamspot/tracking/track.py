@@ -13,8 +13,9 @@ from streamspot.tracking.ballot import Ballot
 
 MIN_READINGS = 3  # a false box that lasts a frame or two is never announced
 # A word is announced at once when sure, and after a wait for a better view when less so.
-SURE, SURE_AFTER_WAIT, WAIT_SECONDS = 0.9, 0.6, 0.6
+SURE, SURE_AFTER_WAIT, WAIT_SECONDS = 0.85, 0.5, 0.35
 CHANGE_SECONDS, NUMBER_CHANGE_SECONDS, RESPELL_SECONDS = 0.25, 0.15, 0.35
+RIVAL_SECONDS = 0.6  # after which a rival that has not won is dropped
 CLEAR = 0.9  # the confidence of a reading that leaves little doubt
 OVERRULED = 0.2  # the share of the votes below which an announced text is given up
 
@@ -94,7 +95,7 @@ class Track:
         elif reading.confidence >= self._confidence_to_rival(text) - 0.1:
             self._rival = _Rival(text, time)
             self._rival.ballot.add(reading)
-        elif self._rival and time - self._rival.since > WAIT_SECONDS:
+        elif self._rival and time - self._rival.since > RIVAL_SECONDS:
             self._rival = None
         self.ballot.add(reading)
         if self._rival and self._has_won(self._rival, time):

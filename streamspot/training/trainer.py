@@ -1,10 +1,8 @@
 """The training loop: a schedule in minutes, with checkpoints, progress and validation."""
 
 import copy
-import ctypes
 import logging
 import os
-import platform
 import threading
 import time
 from collections import defaultdict
@@ -17,9 +15,10 @@ from typing import Any
 import torch
 from msgspec.structs import replace
 
+from streamspot.cores import usable_cores
 from streamspot.errors import UsageError
+from streamspot.heap import keep_freed_memory
 from streamspot.spotting.architectures import build_network, load_network
-from streamspot.spotting.devices import usable_cores
 from streamspot.spotting.network import Network
 from streamspot.spotting.plain_engine import PlainEngine, fastest_precision
 from streamspot.spotting.quantise import measure_ranges
@@ -58,7 +57,7 @@ class Trainer:
         pretrained: bool = False,
     ) -> None:
         """`origin` is weights or a checkpoint to go on from, or describes a new network."""
-        _keep_freed_memory()
+        keep_freed_memory()
         for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(cache, "4096")  # room for every batch shape's convolutions
         torch.manual_seed(0)
@@ -236,11 +235,3 @@ def _starting_state(
     return TrainingState(
         description, network, fastest_precision(photos.device), tethered, checkpoint
     )
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands large blocks back after each step, and faulting them in again is slow."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_max = -1, -2, -4
-        for option, value in ((trim_threshold, 2**31 - 1), (top_pad, 1 << 26), (mmap_max, 0)):
-            ctypes.CDLL(None).mallopt(option, value)
