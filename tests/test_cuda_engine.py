@@ -1,6 +1,8 @@
 """The CUDA engine's streams and buffers on a stand-in, and the choice of device."""
 
 import os
+import subprocess
+import sys
 from collections import deque
 
 import numpy as np
@@ -12,7 +14,7 @@ from streamspot.spotting import devices
 from streamspot.spotting.search import Search
 from streamspot.spotting.torch_engine import TorchEngine
 from streamspot.spotting.weights import Weights
-from tests.helpers import story, streamspot
+from tests.helpers import ROOT, story, streamspot
 from tests.scenes import read_video, sign
 
 WEIGHTS = Weights.load()
@@ -67,6 +69,17 @@ def test_the_stand_in_notices_a_missing_wait(gpu, stream):
     batches, search = numbered_batches(2), devices.search_on("cuda")
     getattr(search.engine, stream).wait_event = lambda _: None
     assert summary(in_flight(search, batches)) != on_the_cpu(batches)
+
+
+def test_the_gpu_benchmarks_check_passes_on_the_stand_in_and_needs_no_av_or_zmq(gpu):
+    from benchmarks import cuda as benchmark
+
+    frames = [batch[0] for batch in numbered_batches(3)]
+    expected = list(map(Search(TorchEngine(WEIGHTS), WEIGHTS.description), frames))
+    found = benchmark.in_flight(devices.search_on("cuda"), frames, 30)
+    assert benchmark.agreement(found, expected) == 1 > benchmark.agreement(found[1:], expected)
+    script = "import sys, benchmarks.cuda; sys.exit('av' in sys.modules or 'zmq' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
 
 
 def test_running_out_of_memory_keeps_the_events_and_the_recording(gpu, clip, tmp_path):

@@ -15,7 +15,7 @@ from tests.helpers import story
 from tests.memorising import memorise
 from tests.scenes import sign, write_video
 
-# The papers' alphabets have 68 labels.
+# FOTS has 68 labels.
 ALPHABET = "x" * 67
 IMAGES = torch.zeros(1, 3, 64, 96)
 

@@ -3,9 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from streamspot_kernels.compiling import cpu_kernel
 
 # The channels of the detector's maps. Edges are log distances, in the frame of the word's axis.
 SCORE, LEFT, TOP, RIGHT, BOTTOM, AXIS_COS, AXIS_SIN, REVERSED = range(8)
@@ -77,7 +78,7 @@ def patch_box(
     return x, y, right - left, height, angle, total / len(cells), sigmoid(backwards / total)
 
 
-@njit(cache=True, nogil=True)
+@cpu_kernel()
 def decode_boxes(maps: NDArray[np.float32], threshold: float) -> NDArray[np.float32]:
     """Maps [H, W, MAP_CHANNELS] to rows of (box, score, chance that it reads backwards)."""
     rows, columns = maps.shape[:2]

@@ -3,9 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from streamspot_kernels.compiling import cpu_kernel
 
 BLANK = 0
 NEGLIGIBLE = -12.0  # a class this far below the best adds under 1e-5 to the softmax's sum
@@ -66,7 +67,7 @@ def collapse(
     return length
 
 
-@njit(cache=True, nogil=True)
+@cpu_kernel()
 def greedy_ctc(
     logits: NDArray[np.float32], starts: NDArray[np.int32], steps: NDArray[np.int32]
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float32], NDArray[np.float32]]:

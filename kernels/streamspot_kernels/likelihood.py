@@ -3,13 +3,13 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from streamspot_kernels.compiling import cpu_kernel
 from streamspot_kernels.ctc import BLANK
 
 
-@njit(cache=True, nogil=True)
+@cpu_kernel()
 def ctc_log_likelihood(probabilities: NDArray[np.float32], labels: NDArray[np.int32]) -> float:
     """The log of the chance that steps [steps, classes] spell `labels`, over all alignments."""
     # Even states are the blanks around the labels.

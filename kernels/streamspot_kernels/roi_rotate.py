@@ -7,6 +7,8 @@ from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from streamspot_kernels.compiling import cpu_kernel
+
 MAX_TAPS = 4
 SPREAD_FLOOR = 2.0  # in grey levels; keeps a flat crop flat
 
@@ -54,7 +56,7 @@ def contrast_gain(sum_of_squares: float, count: int) -> float:
     return 1.0 / (math.sqrt(sum_of_squares / count) + SPREAD_FLOOR)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@cpu_kernel(fastmath=True)
 def roi_rotate(
     image: NDArray[np.generic],
     stride: float,
@@ -118,7 +120,7 @@ def _add_line(
             )
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@cpu_kernel(fastmath=True)
 def standardise(
     strip: NDArray[np.float32], starts: NDArray[np.int32], widths: NDArray[np.int32]
 ) -> None:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from streamspot.evaluation.labels import DO_NOT_CARE
 from streamspot.geometry import Floats, Pixels, boxes_of, intersections, quads_of
+from streamspot.pixels import read_only
 from streamspot.sources.images import decode_image
 from streamspot.training.shards import Crop, Photo
 from streamspot_kernels.roi_rotate import roi_rotate
@@ -115,5 +116,7 @@ def _backgrounds(image: Pixels, words: Floats, tries: int, chance: random.Random
 
 def _sampled(image: Pixels, region: Floats, width: int) -> Pixels:
     strip = np.zeros((CUTOUT_HEIGHT, width, 3), np.float32)
-    roi_rotate(image, 1.0, region, np.zeros(1, np.int32), np.array([width], np.int32), strip)
+    roi_rotate(
+        read_only(image), 1.0, region, np.zeros(1, np.int32), np.array([width], np.int32), strip
+    )
     return np.rint(strip).astype(np.uint8)
