@@ -25,7 +25,7 @@ class Ink:
 
 
 def lettered(lines: list[str], font: Path, size: int) -> Ink:
-    face = ImageFont.truetype(font, size)
+    face = ImageFont.truetype(font, size, layout_engine=ImageFont.Layout.BASIC)  # no ligatures
     width, pitch = round(max(map(face.getlength, lines))) + size, round(1.35 * size)
     page = Image.new("L", (width, pitch * len(lines) + size // 2))
     draw, words = ImageDraw.Draw(page), []

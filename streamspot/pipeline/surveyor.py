@@ -74,4 +74,4 @@ class Surveyor:
             expected,
             borderMode=cv2.BORDER_TRANSPARENT,
         )
-        return np.count_nonzero(cv2.absdiff(expected, small) > 2 * CHANGE) > BUSY_SHARE * small.size
+        return bool(np.mean(cv2.absdiff(expected, small) > 2 * CHANGE) > BUSY_SHARE)

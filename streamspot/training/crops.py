@@ -23,7 +23,7 @@ from streamspot.training.fonts import CAP_HEIGHT
 from streamspot.training.photos import BOX_HEIGHT, CUTOUT_HEIGHT, CUTOUT_MARGIN, Cutout, Photos
 from streamspot.training.typeset import Style, Typesetter
 
-REAL_SHARE, EMPTY_SHARE, TURNED_SHARE = 0.22, 0.015, 0.025
+EMPTY_SHARE, TURNED_SHARE = 0.015, 0.025
 VALID_WHEN_TURNED = set("0689HIMNOSWXZbdlnopqsuxz1.,'-:/|()[]<>=+*#%$ ")
 WIDTH_UNIT = 16  # each new shape costs the convolution library a compilation
 
@@ -45,8 +45,12 @@ class _Order:
 
 
 class CropMaker:
-    def __init__(self, typesetter: Typesetter, photos: Photos, chance: Chance) -> None:
+    def __init__(
+        self, typesetter: Typesetter, photos: Photos, chance: Chance, real_share: float, harsh: bool
+    ) -> None:
+        """`harsh` spoils synthetic words up to the edge of legibility."""
         self.typesetter, self.photos, self.chance = typesetter, photos, chance
+        self.real_share, self.harsh = real_share, harsh
 
     def batches(self, columns: int) -> Iterator[CropBatch]:
         """Endless batches of words of like width, about `columns` pixels wide in all."""
@@ -67,9 +71,8 @@ class CropMaker:
         kind = chance.random()
         if kind < EMPTY_SHARE:
             return _Order("", chance.uniform(32, 160))
-        # A small set of real words is soon learnt by heart, so it gets a smaller share.
         cutouts = self.photos.cutouts
-        if cutouts and kind < EMPTY_SHARE + REAL_SHARE * min(1, 0.3 + len(cutouts) / 5000):
+        if cutouts and kind < EMPTY_SHARE + self.real_share:
             cutout = chance.choice(cutouts)
             aspect = (cutout.pixels.shape[1] - 2 * CUTOUT_MARGIN) / BOX_HEIGHT
             width = _width(cutout.text, aspect * chance.log_uniform(0.8, 1.2))
@@ -154,7 +157,8 @@ class CropMaker:
         beyond = ((offset + chance.around_zero(count, 2)).abs() - reach).clamp(0, 1)
         picture = paint.inked(torch.lerp(panel, texture, beyond), ink, colour, chance)
         light = 1 + paint.smooth_noise(ink, chance, 32) * 0.3 * chance.between(count, 0, 1) ** 2
-        return self._filmed(picture * light, heights=(32, 32, 24, 20, 16, 13), blur=1.0)
+        heights = (32, 32, 24, 20, 16, 13) if self.harsh else (32, 32, 28, 24, 20)
+        return self._filmed(picture * light, heights, blur=1.0 if self.harsh else 0.55)
 
     def _real(self, cutouts: Sequence[Cutout], width: int) -> Tensor:
         chance, count = self.chance, len(cutouts)
@@ -201,7 +205,9 @@ class CropMaker:
         parts = []
         for height, part in zip(heights, pictures.tensor_split(len(heights)), strict=True):
             if len(part):
-                if height == CROP_HEIGHT and chance.random() < 0.25:  # the smear of a fast pan
+                if (
+                    self.harsh and height == CROP_HEIGHT and chance.random() < 0.25
+                ):  # the smear of a fast pan
                     reach = chance.randint(2, 4)
                     part = functional.avg_pool2d(
                         part, (1, 2 * reach + 1), 1, (0, reach), False, False

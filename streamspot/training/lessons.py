@@ -54,7 +54,7 @@ class Lessons:
 
     def show_samples(self, network: SpottingNetwork) -> None:
         """Runs a network on the same few training batches each time."""
-        with self._autocast():
+        with self.autocast():
             for tiles, crops in self._samples:
                 network.detector(tiles)
                 network.reader(crops)
@@ -71,14 +71,14 @@ class Lessons:
 
     def read_crops(self, batch: CropBatch) -> Outcome:
         """Without shared features, so that the reader also works when the backbone has not run."""
-        with self._autocast():
+        with self.autocast():
             logits = self.network.reader(batch.pixels)
         steps = [logits.shape[3]] * len(logits)
         loss = reading_loss(logits, steps, batch.texts, self.alphabet)
-        return Outcome(self._gradients(loss), {"crops": loss.item()}, words=len(batch.texts))
+        return Outcome(self.gradients(loss), {"crops": loss.item()}, words=len(batch.texts))
 
     def spot_tiles(self, batch: TileBatch, targets: Targets, joint: bool) -> Outcome:
-        with self._autocast():
+        with self.autocast():
             maps, shared = self.network.detector(batch.pixels)
         maps = maps.permute(0, 2, 3, 1).float()
         score_loss, box_loss = self.recipe.detection_loss(maps, targets, self.network)
@@ -90,7 +90,7 @@ class Lessons:
                 loss + self.recipe.reading_weight * joint_loss,
                 joint_loss.item(),
             )
-        return Outcome(self._gradients(loss), losses, len(words), len(batch.tiles))
+        return Outcome(self.gradients(loss), losses, len(words), len(batch.tiles))
 
     def _words_to_read(self, batch: TileBatch, maps: Tensor, targets: Targets) -> list[Example]:
         """True words, and a few of the detector's false ones with no text."""
@@ -123,18 +123,14 @@ class Lessons:
     def _joint_loss(self, pixels: Tensor, shared: Tensor, words: list[Example]) -> Tensor:
         owners = np.array([word.tile for word in words], np.int32)
         strip = Strip.of(np.stack([word.box for word in words]), 64, owners)
-        with self._autocast():
+        with self.autocast():
             logits = self.network.read(pixels, shared, strip)
         return reading_loss(
             logits, strip.steps.tolist(), [word.text for word in words], self.alphabet
         )
 
-    def _autocast(self) -> torch.autocast:
+    def autocast(self) -> torch.autocast:
         return autocast(self.device, self.precision)
 
-    def _gradients(self, loss: Tensor) -> list[Tensor | None]:
-        learning = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
-        found = iter(
-            torch.autograd.grad(loss, learning, allow_unused=True) if loss.requires_grad else ()
-        )
-        return [next(found, None) if p.requires_grad else None for p in self.network.parameters()]
+    def gradients(self, loss: Tensor) -> list[Tensor | None]:
+        return list(torch.autograd.grad(loss, list(self.network.parameters()), allow_unused=True))

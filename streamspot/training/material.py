@@ -6,6 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from streamspot.errors import StreamspotError
 from streamspot.evaluation.labels import DO_NOT_CARE
@@ -19,7 +22,9 @@ from streamspot.training.shards import Crop, Font, Photo, Record, WordList, read
 log = logging.getLogger(__name__)
 
 MIN_LABELLED_USES = 20  # of a character in labels, for it to join the alphabet
-OWN_FONTS_SHARE, MAX_SYSTEM_FONTS = 0.4, 300
+MAX_SYSTEM_FONTS = 300
+
+Weighted = TypeVar("Weighted", Font, WordList)
 
 
 @dataclass
@@ -30,7 +35,28 @@ class Material:
     crops: list[Crop] = field(default_factory=list)
     fonts: list[Font] = field(default_factory=list)
     words: list[WordList] = field(default_factory=list)
+    own_fonts: list[Font] = field(default_factory=list)
+    own_words: list[WordList] = field(default_factory=list)
+    new_characters: str = ""
     spellings: dict[str, str] = field(default_factory=dict)  # see Description
+
+    def usual(self) -> "Material":
+        """Without anything of the user's."""
+        return Material(self.alphabet, fonts=self.fonts or self.own_fonts, words=self.words)
+
+    def mixed_fonts(self, own_share: float) -> list[Font]:
+        return _mixed(self.fonts, self.own_fonts, own_share)
+
+    def mixed_words(self, own_share: float) -> list[WordList]:
+        return _mixed(self.words, self.own_words, own_share)
+
+
+def _mixed(usual: list[Weighted], own: list[Weighted], own_share: float) -> list[Weighted]:
+    if not (usual and own):
+        return usual or own
+    total = sum(each.weight for each in usual)
+    rest = [replace(each, weight=each.weight / total * (1 - own_share)) for each in usual]
+    return rest + [replace(each, weight=own_share / len(own)) for each in own]
 
 
 def gather(
@@ -53,27 +79,28 @@ def gather(
         else:
             material.words.append(record)
     material.words = material.words or system_word_lists()
-    own_lists = list(map(word_list, words))
-    labelled = _add_characters(material, own_lists)
-    _add_fonts(material, fonts, renew=material.alphabet != alphabet)
-    drawn = set().union(*(font.glyphs for font in material.fonts if font.is_text))
-    if missing := set(material.alphabet[len(alphabet) :]) - drawn - labelled:
+    material.own_words = list(map(word_list, words))
+    labelled = _add_characters(material)
+    _add_fonts(material, fonts)
+    drawn = set().union(*(f.glyphs for f in material.fonts + material.own_fonts if f.is_text))
+    if missing := set(material.new_characters) - drawn - labelled:
         raise StreamspotError(f"no font has {''.join(sorted(missing))}: name one with --fonts")
     return material
 
 
-def _add_characters(material: Material, own_lists: list[WordList]) -> set[str]:
+def _add_characters(material: Material) -> set[str]:
     """Widens the alphabet, and spells texts as the reader sees them. Gives the labels' letters."""
     labels = [text for photo in material.photos for text in photo.texts if text != DO_NOT_CARE]
     labels += [crop.text for crop in material.crops]
-    listed = "\n".join(each.words for each in own_lists)
+    listed = "\n".join(each.words for each in material.own_words)
     casings = f"{listed}\n{listed.upper()}\n{listed.lower()}\n{listed.title()}"
     uses = Counter(as_seen("".join(labels)))
     labelled = {character for character, count in uses.items() if count >= MIN_LABELLED_USES}
     new = {c for c in labelled.union(as_seen(casings)) if c.isprintable()} - set(material.alphabet)
     if new:
         log.info("adding to the alphabet: %s", "".join(sorted(new)))
-    material.alphabet += "".join(sorted(new))
+    material.new_characters = "".join(sorted(new))
+    material.alphabet += material.new_characters
     if rare := "".join(sorted(uses.keys() - set(material.alphabet))):
         log.warning("words with these characters are too few to learn from: %s", rare)
 
@@ -86,26 +113,21 @@ def _add_characters(material: Material, own_lists: list[WordList]) -> set[str]:
         photo.texts = list(map(as_seen, photo.texts))
     for crop in material.crops:
         crop.text = as_seen(crop.text)
-    usual = sum(each.weight for each in material.words) or 1
-    material.words += [WordList(own.name, own.words, usual / len(own_lists)) for own in own_lists]
     return labelled
 
 
-def _add_fonts(material: Material, places: Sequence[Path], renew: bool) -> None:
-    """Prepared atlases lack new characters, so with `renew` the system's fonts are drawn again."""
-    if renew or not material.fonts:
+def _add_fonts(material: Material, places: Sequence[Path]) -> None:
+    """Prepared atlases lack new characters, so for those the system's fonts are drawn again."""
+    if material.new_characters or not material.fonts:
         files = font_files()
         chosen = random.Random(0).sample(files, min(len(files), MAX_SYSTEM_FONTS))
         material.fonts += atlases(sorted(chosen), material.alphabet)
-    usual = sum(font.weight for font in material.fonts if font.is_text) or 1
     for place in places:
         own = atlases(font_files([place]), material.alphabet, variants=False)
         if not own:
             raise StreamspotError(
                 f"{place}: expected a TrueType or OpenType font with A, H, 0 and 8"
             )
-        for font in own:
-            font.weight = usual * OWN_FONTS_SHARE / (1 - OWN_FONTS_SHARE) / (len(own) * len(places))
-        material.fonts += own
-    if not material.fonts:
+        material.own_fonts += own
+    if not (material.fonts or material.own_fonts):
         raise StreamspotError("found no usable fonts: name some with --fonts")

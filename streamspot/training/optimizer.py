@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 MUON_RATE, MUON_MOMENTUM, MUON_DECAY = 0.012, 0.95, 0.02
 ADAM_RATE, ADAM_BETAS = 0.003, (0.9, 0.99)
-MAX_GRADIENT_NORM, TETHER = 5.0, 0.01
+MAX_GRADIENT_NORM, TETHER = 5.0, 0.003
 
 
 class Optimizer:

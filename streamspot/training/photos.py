@@ -20,7 +20,7 @@ from streamspot_kernels.roi_rotate import roi_rotate
 # A real word is kept as a cutout, with its box BOX_HEIGHT high amid some of its surroundings.
 CUTOUT_HEIGHT, BOX_HEIGHT, CUTOUT_MARGIN = 48, 28, 20
 BACKGROUND_WIDTH = 192
-MIN_SCENES = 50  # drawn ones make up the number
+DRAWN_SCENES = 100  # where there are no photos
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,9 @@ class Photos:
         self.cutouts: list[Cutout] = []
         backgrounds = []
         chance = random.Random(0)
-        drawn = ((_backdrop(seed), Photo(b"", [], [])) for seed in range(MIN_SCENES - len(photos)))
+        drawn = (
+            (_backdrop(seed), Photo(b"", [], [])) for seed in range(0 if photos else DRAWN_SCENES)
+        )
         for image, photo in chain(((decode_image(p.image), p) for p in photos), drawn):
             scene = self._scene(image, photo)
             self.scenes.append(scene)
@@ -54,7 +56,9 @@ class Photos:
                 self._cut_out(
                     image, boxes_of(scene.quads[index : index + 1])[0], scene.texts[index]
                 )
-            backgrounds += _backgrounds(image, scene.quads, 6, chance)
+            backgrounds += _backgrounds(
+                image, scene.quads, max(6, 300 // (len(photos) or DRAWN_SCENES)), chance
+            )
         for crop in crops:
             image = decode_image(crop.image)
             height, width = image.shape[:2]

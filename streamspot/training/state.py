@@ -28,29 +28,37 @@ class TrainingState:
         description: Description,
         network: SpottingNetwork,
         precision: torch.dtype,
-        tethered: bool,
+        fine_tuning: bool,
         checkpoint: Weights | None = None,
     ) -> None:
         self.description, self.progress = description, description.progress or 0.0
         self.average, self.network = network, copy.deepcopy(network)
         if checkpoint:
             self.network.load_state_dict(load_network(checkpoint, "live.").state_dict())
-            tethered = any(name.endswith(".start") for name in checkpoint.arrays)
-        self.tethered, muon = tethered, RECIPES[description.architecture].muon
+            fine_tuning = any(name.endswith(".start") for name in checkpoint.arrays)
+        self.fine_tuning, muon = fine_tuning, RECIPES[description.architecture].muon
         self.optimizers = {
-            name: Optimizer(part, precision, muon, tethered)
+            name: Optimizer(part, precision, muon, fine_tuning)
             for name, part in self.network.named_children()
         }
         if checkpoint:
             for name, tensor in self._optimizer_tensors().items():
                 tensor.copy_(torch.tensor(checkpoint.arrays[name]))
-        if tethered:  # statistics of a few pictures would replace those of thousands
+        if fine_tuning:  # statistics of a few pictures would replace those of thousands
             for norm in (m for m in self.network.modules() if isinstance(m, torch.nn.BatchNorm2d)):
                 norm.eval()
 
+    def starting_network(self) -> SpottingNetwork:
+        """The weights that fine-tuning began with, also after a resume."""
+        network = copy.deepcopy(self.network)
+        for part, optimizer in self.optimizers.items():
+            starts = {name: optimizer.state[f"{name}.start"] for name in optimizer.parameters}
+            network.get_submodule(part).load_state_dict(starts, strict=False)
+        return network
+
     @torch.no_grad()
     def update_average(self) -> None:
-        steps = self.description.trained.steps
+        steps = int(self.optimizers["reader"].state["steps"])  # of this run
         if steps % AVERAGE_EVERY == 0:
             share = min(1, AVERAGE_EVERY / min(AVERAGE_STEPS, 1 + steps / 10))
             live = self.network.state_dict()

@@ -19,7 +19,7 @@ from streamspot.training.fonts import BASELINE, CAP_HEIGHT, LINE_HEIGHT
 from streamspot.training.photos import Photos, Scene
 from streamspot.training.typeset import Style, Typesetter
 
-SIGN_SHARE, MISTAKE_SHARE, ANYWHERE_SHARE = 0.3, 0.1, 0.1
+MISTAKE_SHARE, ANYWHERE_SHARE = 0.1, 0.1
 LONE_SHARE = 0.2  # of signs hold one or two characters, which photos seldom have labelled
 
 
@@ -51,13 +51,17 @@ class TileBatch:
 
 class TileMaker:
     def __init__(
-        self, typesetter: Typesetter, photos: Photos, chance: Chance, framing: Framing
+        self,
+        typesetter: Typesetter,
+        photos: Photos,
+        chance: Chance,
+        framing: Framing,
+        sign_share: float,
     ) -> None:
+        self.sign_share = sign_share
         self.framing, self._size, self._batches = framing, framing.sizes[0], 0
         self.typesetter, self.scenes, self.chance = typesetter, photos.scenes, chance
         self.cumulative = list(accumulate(scene.pixels.numel() for scene in self.scenes))
-        # Few photos are soon learnt by heart, so signs fill in for them.
-        self._sign_share = max(SIGN_SHARE, 1 - sum(bool(s.cared) for s in self.scenes) ** 0.5 / 8)
         self.mistakes: deque[tuple[Scene, Floats]] = deque(maxlen=4000)
 
     def batch(self, area: int) -> TileBatch:
@@ -68,7 +72,7 @@ class TileMaker:
         (height, width), self._batches = self._size, self._batches + 1
         pictures, tiles = [], []
         for _ in range(max(2, area // (height * width))):
-            signed = chance.random() < self._sign_share
+            signed = chance.random() < self.sign_share
             picture, tile = self._window(height, width, on_word=not signed)
             pictures.append(self._with_sign(picture, tile) if signed else picture)
             tiles.append(tile)

@@ -24,27 +24,22 @@ from streamspot.spotting.plain_engine import PlainEngine, fastest_precision
 from streamspot.spotting.quantise import measure_ranges
 from streamspot.spotting.search import Search
 from streamspot.spotting.weights import Description, Weights
-from streamspot.training.chance import Chance
-from streamspot.training.crops import CropMaker
-from streamspot.training.lessons import Lessons, Outcome
+from streamspot.training.curriculum import lessons_for
+from streamspot.training.lessons import Outcome
 from streamspot.training.material import Material
 from streamspot.training.photos import Photos
 from streamspot.training.recipes import RECIPES, initialise
 from streamspot.training.state import TrainingState, widened
 from streamspot.training.team import Team
-from streamspot.training.texts import Texts
-from streamspot.training.tiles import TileMaker
-from streamspot.training.typeset import Typesetter
 from streamspot.training.validation import validate
 
 log = logging.getLogger(__name__)
 
 WARM_UP_STEPS, DECAY_SHARE = 100, 0.7
-# With fewer photos than this, trained weights are fine-tuned: tethered, and at lower rates.
-FULL_TRAINING_PHOTOS, GENTLE_READER, GENTLE_DETECTOR = 1000, 0.2, 0.05
+# With fewer photos than this, trained weights are fine-tuned: with rehearsal, at lower rates.
+FULL_TRAINING_PHOTOS, FINE_TUNING_RATES = 1000, {"reader": 0.25, "detector": 0.06}
 SAVE_SECONDS, REPORT_SECONDS, VALIDATE_SECONDS = 120, 60, 900
 MAX_STEP_SECONDS = 20  # a longer step means that the process was paused
-GPU_BATCH_SCALE = 8
 
 
 class Trainer:
@@ -69,27 +64,15 @@ class Trainer:
         self.state = state = _starting_state(origin, material, photos, pretrained)
         self.recipe = RECIPES[state.description.architecture]
         self.rates = dict.fromkeys(state.optimizers, self.recipe.rate)
-        if state.tethered:
-            self.rates["reader"] *= GENTLE_READER
-            self.rates["detector"] *= GENTLE_DETECTOR if material.photos else 0
-            state.network.detector.requires_grad_(bool(material.photos))
-        texts = Texts(material.words, [cutout.text for cutout in photos.cutouts], alphabet)
-        typesetter = Typesetter(material.fonts, texts, alphabet, device)
+        if state.fine_tuning:
+            self.rates = {name: rate * FINE_TUNING_RATES[name] for name, rate in self.rates.items()}
         log.info(
             "%s on %s: %d photos, %d real words, %d fonts; %d photos held out",
-            *("fine-tuning" if state.tethered else "training", device, len(material.photos)),
-            *(len(photos.cutouts), len(material.fonts), len(self.held_out)),
+            *("fine-tuning" if state.fine_tuning else "training", device, len(material.photos)),
+            *(len(photos.cutouts), len(material.mixed_fonts(0)), len(self.held_out)),
         )
-        seed = 2 * (state.description.trained.steps * team.size + team.rank)
-        self.lessons = Lessons(
-            state.network,
-            self.recipe,
-            alphabet,
-            CropMaker(typesetter, photos, Chance(seed, device)),
-            TileMaker(typesetter, photos, Chance(seed + 1, device), self.recipe.framing),
-            fastest_precision(device),
-            GPU_BATCH_SCALE if device.type == "cuda" else 1,
-        )
+        seed = 4 * (state.description.trained.steps * team.size + team.rank)
+        self.lessons = lessons_for(state, material, photos, seed)
 
     def run(self, out: Path, minutes: float, stop: threading.Event) -> None:
         """Runs what is left of the schedule in `minutes`, or until `stop` is set."""
@@ -149,7 +132,6 @@ class Trainer:
                 each.step, [gradients[p] for p in each.parameters.values()], rate * self.rates[name]
             )
             for name, each in state.optimizers.items()
-            if self.rates[name]
         ]
         for update in updates:
             update.result()
@@ -174,7 +156,7 @@ class Trainer:
             with torch.no_grad():
                 ranges = measure_ranges(average, partial(self.lessons.show_samples, average))
             # A user's few pictures may be calmer than those that the weights will meet.
-            before = description.ranges if self.state.tethered and description.ranges else {}
+            before = description.ranges if self.state.fine_tuning and description.ranges else {}
             description.ranges = {name: max(v, before.get(name, 0)) for name, v in ranges.items()}
         self.state.save(out)
 
@@ -231,7 +213,7 @@ def _starting_state(
         description, network = copy.deepcopy(weights.description), load_network(weights)
     description.spellings = description.spellings | material.spellings
     network.to(photos.device).to(memory_format=torch.channels_last)
-    tethered = isinstance(origin, Weights) and len(material.photos) < FULL_TRAINING_PHOTOS
+    fine_tuning = isinstance(origin, Weights) and len(material.photos) < FULL_TRAINING_PHOTOS
     return TrainingState(
-        description, network, fastest_precision(photos.device), tethered, checkpoint
+        description, network, fastest_precision(photos.device), fine_tuning, checkpoint
     )
