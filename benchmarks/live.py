@@ -27,7 +27,7 @@ SECONDS, WARM_UP = 20, 4
 
 
 def delays(server: RtspServer, clip: Path, cameras: int) -> dict:
-    """From `captured_at`, which RTCP puts a little before the arrival, to a subscriber."""
+    """From `captured_at`, the arrival or by RTCP a little before it, to a subscriber."""
     endpoint, names = f"tcp://127.0.0.1:{free_port()}", [f"camera{n}" for n in range(cameras)]
     with ExitStack() as stack:
         for name in names:

@@ -3,8 +3,9 @@
 import signal
 import threading
 import time
+from contextlib import closing
 from fractions import Fraction
-from itertools import pairwise
+from itertools import islice, pairwise
 from urllib.request import urlopen
 
 import av
@@ -20,6 +21,7 @@ from streamspot.sources.clock import Backlog, Clock, capture_time
 from streamspot.sources.feed import Feed
 from streamspot.sources.health import Health
 from streamspot.sources.settings import SourceConfig
+from streamspot.sources.video import Video
 from streamspot.spotting.search import Search
 from tests.cameras import RtspServer, mjpeg_camera, silent_server
 from tests.helpers import (
@@ -147,6 +149,13 @@ def test_rtsp(rtsp, tmp_path, codec, transport):
         assert -8 < appeared.captured_at - time.time() < -4.9
         events.stop()
         assert story(events) == ONE_EXIT[1:]
+
+
+def test_the_cameras_own_clock_comes_from_its_sender_reports(rtsp, clip):
+    url = rtsp.url("door")
+    with rtsp.camera("door", clip), closing(Video(Address.of(url), SourceConfig(url))) as video:
+        picture = next(p for p in islice(video.pictures(), 900) if video.epoch is not None)
+        assert abs(video.epoch + picture.time - time.time()) < 3
 
 
 def test_a_camera_that_is_away_is_awaited_and_disturbs_no_other(rtsp, clip, tmp_path):

@@ -23,6 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The libraries load many lasting objects, and each full collection would walk them all.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     arguments = make_parser().parse_args(argv)
     log.handlers, log.propagate = [LogHandler()], False
     log.setLevel(logging.DEBUG if arguments.verbose else logging.INFO)

@@ -55,7 +55,7 @@ def _crops(index: Path, problems: list[str]) -> list[Crop]:
         begun |= Path(name).suffix.lower() in SUFFIXES  # what comes before is a title or a header
         path = index.parent / name.replace("\\", "/")
         if begun and not (text and path.is_file()):
-            cause = f"{name} is missing" if text else "expected an image, a tab and its text"
+            cause = f"{name} is missing" if text else "expected two columns: an image, and its text"
             problems.append(f"{index}, line {number}: {cause}")
         elif begun:
             crops.append(Crop(_content(path, problems), text))
@@ -69,7 +69,8 @@ def _name_and_text(line: str) -> tuple[str, str]:
         name = next(csv.reader([line], delimiter=separator))[0].strip()
         if Path(name).suffix.lower() in SUFFIXES:
             rest = line[line.index(name) + len(name) :].partition(separator)[2]
-            return name, unquoted(rest.strip())
+            text = unquoted(rest.strip())
+            return name, text if text.isprintable() else ""
     return line, ""
 
 
