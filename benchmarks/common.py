@@ -5,7 +5,6 @@ import os
 import platform
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -21,33 +20,41 @@ from streamspot.sources.settings import SourceConfig
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    cpu_seconds: float
+    working: float  # start-up apart: from naming its device to its last line, or its exit
     megabytes: float  # at the peak
     lines: list[dict]
 
 
 # A child starts with its parent's peak of memory, so a small process stands between.
 MEASURE = """
-import os, subprocess, sys, time
-started = time.perf_counter()
-_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stderr=subprocess.DEVNULL).pid, 0)
-print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6,
-      file=sys.stderr)
+import os, subprocess, sys
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
+print(usage.ru_maxrss * 1024 / 1e6)
 sys.exit(bool(status))
 """
 
 
 def command(*arguments: object, repeats: int = 1) -> Run:
     """The fastest of some runs of `streamspot ARGUMENTS`."""
+    program = [sys.executable, "-S", "-c", MEASURE, sys.executable, "-m", "streamspot"]
     runs = []
     for _ in range(repeats):
-        program = [sys.executable, "-m", "streamspot", *map(str, arguments)]
-        with tempfile.TemporaryFile() as output:
-            measured = [sys.executable, "-S", "-c", MEASURE, *program]
-            result = subprocess.run(measured, stdout=output, stderr=subprocess.PIPE, check=True)
-            output.seek(0)
-            runs.append(Run(*map(float, result.stderr.split()), [*map(json.loads, output)]))
-    return min(runs, key=lambda run: run.seconds)
+        started = time.perf_counter()
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        with subprocess.Popen([*program, *map(str, arguments)], **pipes) as process:
+            output = [(time.perf_counter(), line) for line in process.stdout]
+        if process.returncode:
+            raise RuntimeError(b"".join(line for _, line in output[-5:]).decode())
+        ended, peak = output[-1]
+        ready = next(
+            (moment for moment, line in output if line.startswith(b"streamspot: device")), started
+        )
+        results = [(moment, json.loads(line)) for moment, line in output if line.startswith(b"{")]
+        # A run may go on in silence after its last event.
+        timed = arguments[0] != "run" or "--frames" in arguments
+        last = results[-1][0] if results and timed else ended
+        runs.append(Run(ended - started, last - ready, float(peak), [line for _, line in results]))
+    return min(runs, key=lambda run: run.working)
 
 
 def best_seconds(work, repeats: int = 10) -> float:

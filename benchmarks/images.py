@@ -31,9 +31,8 @@ def accuracy(photos: list, found: list[list[dict]]) -> dict:
 
 def compare(folder: Path, rival: RapidOcr) -> list[dict]:
     photos = labelled_photos(folder)
-    # Start-up is what the command takes for the first image alone.
-    start_up, run = command("spot", photos[0][0], repeats=3), command("spot", folder)
-    ours = (run.seconds - start_up.seconds) / (len(photos) - 1)
+    run = command("spot", folder)
+    ours = run.working / len(photos)
     rival(photos[0][0])
     started = time.perf_counter()
     read = [to_builtins(rival(path)) for path, _ in photos]

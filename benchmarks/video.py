@@ -5,7 +5,6 @@ python -m benchmarks.video FOLDER                    accuracy on filmed clips, a
 """
 
 import sys
-import tempfile
 import time
 from pathlib import Path
 from unittest.mock import patch
@@ -18,22 +17,14 @@ from streamspot.evaluation.video_labels import labelled_videos
 from streamspot.evaluation.video_scoring import evaluate_videos
 from streamspot.spotting.openvino_engine import OpenVinoEngine
 from streamspot.text import plain
-from tests.scenes import sign, write_video
-
-
-def start_up_seconds() -> float:
-    """What `run` takes for three tiny frames with a word in them."""
-    with tempfile.TemporaryDirectory() as folder:
-        clip = write_video(Path(folder) / "tiny.mp4", [sign("GO", (96, 64), height=24)] * 3)
-        return command("run", clip, repeats=5).seconds
 
 
 def speed(clips: list[str]) -> None:
-    rival, start_up, rows = RapidOcr(), start_up_seconds(), []
+    rival, rows = RapidOcr(), []
     for clip in clips:
         name, _, listed = clip.partition("=")
         words = set(map(plain, filter(None, listed.split(","))))
-        run, started = command("run", name, repeats=3), time.perf_counter()
+        run, started = command("run", name, "--frames", repeats=3), time.perf_counter()
         messages = rival_messages(rival, frames_of(Path(name)))
         their_seconds = time.perf_counter() - started
         ours = [plain(line["text"]) for line in run.lines if line["type"] == "lost"]
@@ -42,7 +33,7 @@ def speed(clips: list[str]) -> None:
             {
                 "clip": Path(name).name,
                 "RapidOCR, s": their_seconds,
-                "streamspot, s": run.seconds - start_up,
+                "streamspot, s": run.working,
                 "words listed": len(words),
                 "told by RapidOCR": len(words.intersection(theirs)),
                 "told by streamspot": len(words.intersection(ours)),
@@ -55,7 +46,7 @@ def speed(clips: list[str]) -> None:
     )
     for row in rows:
         row["ratio"] = row["RapidOCR, s"] / row["streamspot, s"]
-    print_table(f"Video, without {start_up:.2f} s of start-up", rows)
+    print_table("Video", rows)
 
 
 def accuracy(folder: Path, with_rival: bool) -> None:

@@ -14,7 +14,6 @@ import psutil
 
 import streamspot
 from benchmarks.common import best_seconds, command, frames_of, print_table
-from benchmarks.video import start_up_seconds
 from streamspot.spotting.readings import Reading
 from streamspot.tracking.camera import CameraMotion
 from streamspot.tracking.tracker import Tracker
@@ -39,17 +38,21 @@ def per_frame(work, count: int = FRAMES) -> float:
     return 1000 * best_seconds(work, 1) / count
 
 
-def time_case(folder: Path, case: tuple[int, int, int], start_up: float, spotter) -> dict:
+def time_case(folder: Path, case: tuple[int, int, int], spotter) -> dict:
     pictures = frames(*case)
     clip, stream = write_video(folder / "clip.mp4", pictures), streamspot.Stream()
     cv2.imwrite(str(folder / f"{case}.jpg"), pictures[0])
-    run = command("run", clip)
-    row = {"size": "{}×{}".format(*case), "words": case[2], "told": len(run.lines) // 2}
+    run = command("run", clip, "--frames")
+    row = {
+        "size": "{}×{}".format(*case),
+        "words": case[2],
+        "told": sum(line["type"] == "lost" for line in run.lines),
+    }
     row["Spotter"] = per_frame(lambda: spotter(pictures[0]), 1)
     row["Stream"] = per_frame(
         lambda: [stream.close(), *(stream.update(p, i / 30) for i, p in enumerate(pictures))]
     )
-    row["run"] = 1000 * (run.seconds - start_up) / FRAMES
+    row["run"] = 1000 * run.working / FRAMES
     outputs = {
         "watch": {},
         "publish": {"publish": f"tcp://127.0.0.1:{free_port()}", "frames": True},
@@ -63,16 +66,16 @@ def time_case(folder: Path, case: tuple[int, int, int], start_up: float, spotter
     return row | {"MB": round(run.megabytes)}
 
 
-def time_the_rest(folder: Path, start_up: float) -> None:
+def time_the_rest(folder: Path) -> None:
     moving = write_video(folder / "moving.mp4", frames(1280, 720, 10))
     rows = [
         {
             "sources": n,
-            "ms a frame": 1000 * (run.seconds - start_up) / FRAMES / n,
+            "ms a frame": 1000 * run.working / FRAMES / n,
             "MB": round(run.megabytes),
         }
         for n in (1, 2, 4, 8)
-        for run in [command("run", *[moving] * n)]
+        for run in [command("run", *[moving] * n, "--frames")]
     ]
     print_table("Several 720p files at once", rows)
 
@@ -138,8 +141,6 @@ def time_tracker() -> None:
 if __name__ == "__main__":
     time_tracker()
     with tempfile.TemporaryDirectory() as scratch:
-        start_up, spotter = start_up_seconds(), streamspot.Spotter()
-        print_table(
-            "ms a frame", [time_case(Path(scratch), case, start_up, spotter) for case in CASES]
-        )
-        time_the_rest(Path(scratch), start_up)
+        spotter = streamspot.Spotter()
+        print_table("ms a frame", [time_case(Path(scratch), case, spotter) for case in CASES])
+        time_the_rest(Path(scratch))

@@ -2,6 +2,7 @@
 
 import gc
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -136,6 +137,16 @@ def test_every_id_has_one_appeared_then_changes_then_one_lost(seed):
         kinds, _, texts = zip(*(event for event in events if event[1] == number), strict=True)
         assert kinds == ("appeared", *["changed"] * (len(kinds) - 2), "lost")
         assert texts[-1] == texts[-2]
+
+
+def test_a_still_scene_keeps_its_words_and_their_last_time():
+    tracker, carried = Tracker(), replace(read("EXIT"), carried=True)
+    frames = [[read("EXIT")]] * 3 + [[carried]] * 200 + [[read("EXIT")]]
+    news = [
+        n for i, f in enumerate(frames) for n in tracker.update(f, i / 30, SIZE, CameraMotion())
+    ]
+    assert [item.kind for item in news + tracker.close()] == ["appeared", "lost"]
+    assert news[0].track.last_time == 203 / 30 and news[0].track.sightings < 20
 
 
 def test_dead_tracks_are_let_go():

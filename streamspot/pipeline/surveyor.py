@@ -13,7 +13,7 @@ from streamspot.tracking.camera import CameraMotion, CameraWatcher
 from streamspot.tracking.pyramid import Pyramid
 
 # The detector runs this often while much of the picture is new, while little is, and while none is.
-BUSY_SECONDS, CALM_SECONDS, STILL_SECONDS = 0.1, 0.2, 2.0
+BUSY_SECONDS, CALM_SECONDS, STILL_SECONDS = 0.1, 0.2, 4.0
 BUSY_SHARE = 0.03
 CHANGE = 14  # grey levels, in a picture a quarter as wide: above noise, below a changed letter
 

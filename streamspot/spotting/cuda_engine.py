@@ -19,7 +19,13 @@ from torch import Tensor
 
 from streamspot.errors import StreamspotError, cause_of
 from streamspot.geometry import Floats, Pixels
-from streamspot.spotting.engine import SCORE_THRESHOLD, SHARED_CHANNELS, Decoded, rounded_up
+from streamspot.spotting.engine import (
+    SCORE_THRESHOLD,
+    SHARED_CHANNELS,
+    Decoded,
+    rounded_up,
+    warm_up,
+)
 from streamspot.spotting.strip import CROP_HEIGHT, STEP, Strip
 from streamspot.spotting.torch_engine import inference_parts
 from streamspot.spotting.weights import Weights
@@ -53,7 +59,7 @@ class CudaEngine:
                     p.to(DEVICE, precision) for p in inference_parts(weights)
                 )
                 torch.cuda.synchronize()
-            self._warm_up()
+            warm_up(self)
         except StreamspotError:
             raise
         except Exception as error:
@@ -102,12 +108,6 @@ class CudaEngine:
                 raise StreamspotError(
                     "the GPU is out of memory: use fewer or smaller sources, or --device cpu"
                 ) from error
-
-    def _warm_up(self) -> None:
-        """Compiles the kernels now, so that a broken install fails before the first frame."""
-        job = self.start([np.zeros((32, 32, 3), np.uint8)])
-        job.read(Strip.of(np.array([[16, 16, 16, 8, 0]], np.float32)), shared=True, logits=False)
-        job.release()
 
 
 class _CudaJob:

@@ -114,6 +114,14 @@ class _CpuJob:
         return stitched[0], stitched[1]
 
 
+def warm_up(engine: Engine) -> None:
+    """Loads or compiles the kernels, so that no frame waits and a broken install fails now."""
+    job = engine.start([np.zeros((SIDE_UNIT, SIDE_UNIT, 3), np.uint8)])
+    job.detections()
+    job.read(Strip.of(np.array([[16, 16, 16, 8, 0]], np.float32), 64), shared=True, logits=False)
+    job.release()
+
+
 def _spans(side: int) -> list[tuple[int, int, int]]:
     """Equal, overlapping (start, end, start of the part to keep) that cover a side."""
     count = max(1, -(-(side - 2 * TILE_OVERLAP) // (TILE - 2 * TILE_OVERLAP)))

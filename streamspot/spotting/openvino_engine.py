@@ -13,7 +13,7 @@ from typing import Any
 from streamspot.errors import StreamspotError, cause_of
 from streamspot.files import cache_folder, write_atomically
 from streamspot.geometry import Floats, Pixels
-from streamspot.spotting.engine import CpuEngine
+from streamspot.spotting.engine import CpuEngine, warm_up
 from streamspot.spotting.openvino_import import openvino
 from streamspot.spotting.weights import Weights
 from streamspot_kernels.boxes import STRIDE
@@ -44,6 +44,7 @@ class OpenVinoEngine(CpuEngine):
         models = _converted(core, weights, "int8" if precision == "int8" else "real")
         self._compiled = [core.compile_model(model, "CPU", settings) for model in models]
         self._local = threading.local()
+        warm_up(self)
 
     def run_detector(self, image: Pixels) -> tuple[Floats, Floats]:
         planes = -1, image.shape[0] // STRIDE, image.shape[1] // STRIDE

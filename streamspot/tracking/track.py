@@ -86,6 +86,12 @@ class Track:
         enough = count >= MIN_READINGS or (not count and self.sightings >= 2 * MIN_READINGS)
         return enough and self.confidence >= SURE + (SURE_AFTER_WAIT - SURE) * waited
 
+    def is_decided(self, time: float) -> bool:
+        """Whether more of the same readings would bring no news."""
+        return self._rival is None and (
+            self.id is not None or time - self._voting_since > 3 * WAIT_SECONDS
+        )
+
     def _weigh(self, reading: Reading, time: float) -> None:
         text = plain(reading.text)
         if text == self.plain or not self.ballot.text:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
+from operator import is_
 from typing import Literal
 
 import numpy as np
@@ -23,6 +24,7 @@ START_CONFIDENCE = 0.3  # weaker readings only continue a track
 HIDDEN_SECONDS, UNANNOUNCED_SECONDS = 1.25, 0.4
 MAX_STEP_SECONDS = 2.0  # a longer gap between frames says nothing more about motion
 STILL_SECONDS, STILL_DISTANCE = 0.5, 0.15
+QUIET_FRAMES = 5  # in which the filters come to rest
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,18 @@ class Tracker:
         self._ids = count(1)
         self._time = -math.inf
         self._resting = np.zeros((0, 3))  # where each word last came to rest, and when
+        self._readings: Sequence[Reading] = ()  # of the last frame
+        self._repeats = 0
 
     def update(
         self, readings: Sequence[Reading], time: float, size: tuple[int, int], camera: CameraMotion
     ) -> list[News]:
         """Takes one frame's readings. `time` rises, and `size` is (width, height)."""
+        if self._is_quiet(readings, camera):
+            self._time = time
+            for track in self.tracks:
+                track.last_time = time
+            return []
         news = self.close() if camera.cut else []
         self._filters.predict(min(time - self._time, MAX_STEP_SECONDS), camera.matrix)
         self._time = time
@@ -72,6 +81,20 @@ class Tracker:
         """The words that have appeared and are not lost, and their boxes now."""
         rows = [row for row, track in enumerate(self.tracks) if track.id is not None]
         return [self.tracks[row] for row in rows], self._filters.boxes()[rows]
+
+    def _is_quiet(self, readings: Sequence[Reading], camera: CameraMotion) -> bool:
+        """Whether a still scene has carried the same readings for so long that all is decided."""
+        same = len(readings) == len(self._readings) and all(map(is_, readings, self._readings))
+        self._repeats = (self._repeats + 1) * (same and camera.matrix is None and not camera.cut)
+        self._readings = tuple(readings)
+        return (
+            self._repeats > QUIET_FRAMES
+            and all(
+                track.last_time == self._time and track.is_decided(self._time)
+                for track in self.tracks
+            )
+            and all(reading.carried for reading in readings)
+        )
 
     def _match(
         self, readings: Sequence[Reading], boxes: Floats, side: int
