@@ -18,7 +18,7 @@ from streamspot_kernels.roi_rotate import roi_rotate, standardise
 
 SIDE_UNIT = 32  # the network's coarsest stride
 SHARED_CHANNELS = 32
-SCORE_THRESHOLD = 0.55
+SCORE_THRESHOLD = 0.45
 # Larger images go through the network in tiles, which bounds its memory.
 MAX_AREA, TILE, TILE_OVERLAP = 1920 * 1088, 1280, 96
 
