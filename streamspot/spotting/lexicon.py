@@ -18,7 +18,7 @@ from streamspot.spotting.readings import Reading, logistic, logit
 
 MAX_WORDS, MAX_CANDIDATES, MAX_EDITS = 2_000_000, 12, 4
 # Weights of the evidence in `Lexicon.best`, from `python -m benchmarks.lexicons --fit`.
-CALIBRATION = (1.0, 0.5, -0.4, 0.6, 0.8, 0.5, 0.5)
+CALIBRATION = (0.68, 2.18, -0.24, 2.96, 0.87, 2.23, -0.04)
 _PARTS = re.compile(r"(?is)(\W*)(.*?)((?:'s)?\W*)")
 
 
