@@ -10,6 +10,7 @@ import time
 import warnings
 from collections import Counter
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -71,7 +72,9 @@ def time_runtimes(weights: Weights) -> None:
             for p in ("f32", "bf16", "int8")
         },
     }
-    times = {name: best_seconds(lambda run=run: run(FRAME), 20) for name, run in runs.items()}
+    # In several rounds, so that a slow spell of the machine does not fall on one of them.
+    rounds = [[best_seconds(partial(run, FRAME)) for run in runs.values()] for _ in range(4)]
+    times = dict(zip(runs, np.min(rounds, axis=0).tolist(), strict=True))
     operations = counter.get_total_flops()
     rows = [{"": n, "ms": 1000 * s, "GOP/s": round(operations / s / 1e9)} for n, s in times.items()]
     rows.append({"": "peak, int8", "GOP/s": round(peak_operations() / 1e9)})

@@ -45,6 +45,7 @@ def _options(arguments: Namespace) -> dict[str, Any]:
 
 def _run(config: Config) -> int:
     share_one_heap()
+    sys.setswitchinterval(0.0002)  # or a stage back from the network waits 5 ms for the tracker
     has_other_outputs = any((config.publish, config.record, config.view, config.xml, config.crops))
     with Pipeline(config) as pipeline, on_interrupt(pipeline.stop), _Progress(pipeline) as progress:
         while (messages := pipeline.poll()) is not None:
