@@ -66,13 +66,16 @@ function drawFrame(frame, picture) {
     colour: `hsl(${(137 + 222.5 * word.id) % 360} 95% 68%)`,
   }));
   context.lineJoin = "round";
-  context.lineWidth = 2 * devicePixelRatio;
   for (const word of words) {
-    context.strokeStyle = word.colour;
     context.beginPath();
     for (const [x, y] of word.corners) context.lineTo(x, y);
     context.closePath();
-    context.stroke();
+    // A dark edge keeps a light box visible on a light sign.
+    for (const [colour, width] of [["#0c101699", 4], [word.colour, 2]]) {
+      context.strokeStyle = colour;
+      context.lineWidth = width * devicePixelRatio;
+      context.stroke();
+    }
   }
   for (const word of words) drawLabel(context, word);
 }
