@@ -78,6 +78,10 @@ class BoxFilters:
         self.speeds[rows] += gain_table[..., 1] * residuals
         self.values[rows, 4] = wrapped(self.values[rows, 4] + flips)
 
+    def hold_shape(self, rows: list[int]) -> None:
+        """A size that was only guessed from the prediction would keep its speed for ever."""
+        self.speeds[rows, 2:] = 0
+
 
 def _measured(boxes: Floats) -> Floats:
     return np.column_stack([boxes[:, :2], np.log(boxes[:, 2:4]), boxes[:, 4]])

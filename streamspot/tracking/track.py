@@ -40,6 +40,7 @@ class Track:
         self.first_time = self.last_time = time
         self.last_box: Floats = reading.box
         self.sightings = 0
+        self.is_whole = True  # when it was last seen
         self.ballot = Ballot()
         self._rival: _Rival | None = None
         self._voting_since = math.inf
@@ -55,6 +56,7 @@ class Track:
         """Takes a reading. Returns the text before it, if the announced text has changed."""
         self.last_time, self.last_box = time, reading.box
         self.sightings += 1
+        self.is_whole = whole
         # A carried reading is no new evidence, but it shows that an unsettled text has lasted.
         settled = self.id is not None and reading.text == self.text
         if reading.carried and (settled or not whole):

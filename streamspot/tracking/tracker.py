@@ -118,7 +118,7 @@ class Tracker:
         still = self._time - self._resting[rows, 2] >= STILL_SECONDS
         cut_off = is_cut_off(boxes, *size, still).tolist()
         expected, spreads = self._filters.boxes(), self._filters.spreads()
-        changes = []
+        changes, guessed = [], []
         for index, (row, reading) in enumerate(zip(rows.tolist(), readings, strict=True)):
             track, whole = self.tracks[row], not cut_off[index]
             if reading.text != track.text and track.confidence >= SURE_AFTER_WAIT:
@@ -126,12 +126,15 @@ class Tracker:
                 box = whole_box(text, reading.box, track.plain, expected[row], spreads[row])
                 if box is not None:
                     boxes[index], whole = box, False
+                    guessed.append(row)
                 elif len(text) > len(track.plain) and self._spans_others(row, reading, expected):
                     boxes[index], whole = expected[row], False
+                    guessed.append(row)
             previous = track.see(reading, self._time, whole)
             if previous is not None:
                 changes.append((track, previous))
         self._filters.update(rows, boxes)
+        self._filters.hold_shape(guessed)
         return changes
 
     def _spans_others(self, row: int, reading: Reading, expected: Floats) -> bool:
@@ -181,10 +184,13 @@ class Tracker:
         ]
         if not ready:
             return []
-        quads = quads_of(self._filters.boxes())
+        boxes = self._filters.boxes()
+        # The hidden end of a half-covered word is only known roughly.
+        boxes[:, 2] += boxes[:, 3] * [not track.is_whole for track in self.tracks]
+        quads = quads_of(boxes)
         sizes = areas(quads)
         overlaps = intersections(quads[ready], quads) > 0.4 * np.minimum(sizes[ready, None], sizes)
-        appeared = []
+        appeared, doubles = [], []
         for row, overlapping in zip(ready, overlaps, strict=True):
             track = self.tracks[row]
             others = (self.tracks[index] for index in np.flatnonzero(overlapping))
@@ -194,6 +200,9 @@ class Tracker:
             ):
                 track.id = next(self._ids)
                 appeared.append(track)
+            else:
+                doubles.append(track)
+        self._end(doubles)  # or they would take their word's readings
         return appeared
 
     def _join_lines(self) -> None:
