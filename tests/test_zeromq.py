@@ -78,9 +78,9 @@ def test_a_late_subscriber_catches_up_and_filters_by_source_and_text(clip, endpo
     other = write_video(tmp_path / "other.mp4", drifting("NO ENTRY"))
     sources = [{"url": clip, "name": "cam1"}, {"url": other, "name": "cam10"}]
     filters = [{"source": "cam1"}, {"text": "no entry"}, {"text": re.compile("EX.T")}]
-    with watch(*sources, publish=endpoint, **FOR_EVER) as pipeline:
-        for _ in range(3):
-            next(pipeline)
+    with watch(*sources, publish=endpoint, **FOR_EVER), subscribe(endpoint) as early:
+        for _ in range(3):  # until every word has been published
+            next(early)
         subscriptions = [subscribe(endpoint, timeout=1.5, **each) for each in filters]
         firsts = [next(subscription) for subscription in subscriptions]
     assert all(first.repaired for first in firsts)
