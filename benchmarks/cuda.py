@@ -93,22 +93,22 @@ def time_kernels(classes: int) -> list[dict]:
 def main(count: int) -> bool:
     require_cuda()
     weights = Weights.load()
-    frames = [cv2.resize(frame, (1280, 720)) for _, frame in islice(demo_frames(), 0, None, 4)]
+    frames = [cv2.resize(frame, (1280, 720)) for _, frame in islice(demo_frames(), 0, None, 8)]
     expected = list(map(Search(TorchEngine(weights, torch.float32), weights.description), frames))
     rows = []
-    for name, engine in (
-        ("streams", CudaEngine(weights)),
-        ("plain torch", PlainEngine(weights, "cuda")),
+    for name, engine, share in (
+        ("streams", CudaEngine(weights), 1),
+        ("plain torch", PlainEngine(weights, "cuda"), 0.05),
     ):
         search = Search(engine, weights.description)
-        in_flight(search, frames, 8 * len(frames))  # captures the graphs
+        in_flight(search, frames, round(share * 8 * len(frames)))  # captures the graphs
         started = time.perf_counter()
-        found = in_flight(search, frames, count)
-        rate = count / (time.perf_counter() - started)
+        found = in_flight(search, frames, round(share * count))
+        rate = len(found) / (time.perf_counter() - started)
         single = median(best_seconds(lambda s=search, f=frame: s(f), 3) for frame in frames)
-        share = 100 * agreement(found, expected)
+        same = 100 * agreement(found, expected)
         rows.append(
-            {"": name, "frames/s": rate, "one frame, ms": 1000 * single, "as the CPU, %": share}
+            {"": name, "frames/s": rate, "one frame, ms": 1000 * single, "as the CPU, %": same}
         )
     print_table(f"{count} frames of 720p on {torch.cuda.get_device_name()}", rows)
     print_table("64 words", time_kernels(len(weights.description.alphabet) + 1))

@@ -11,8 +11,10 @@ from streamspot.spotting.alphabet import ALPHABET
 from streamspot.spotting.weights import Description
 from streamspot.training.fonts import atlases
 from streamspot.training.material import Material
+from streamspot.training.photos import Photos
+from streamspot.training.targets import Tile, targets_of, words_of
 from streamspot.training.team import Team
-from streamspot.training.tiles import Tile, TileBatch
+from streamspot.training.tiles import TileBatch
 from streamspot.training.trainer import Trainer
 
 
@@ -21,10 +23,11 @@ def memorise(architecture, photos, steps, out, pretrained=False):
     material = Material(ALPHABET, photos, fonts=atlases(font_files()[:8], ALPHABET))
     description = Description(ALPHABET, architecture=architecture)
     trainer = Trainer(material, description, Team(torch.device("cpu")), pretrained=pretrained)
-    scenes = trainer.lessons.tiles.scenes[: len(photos)]
-    pixels = torch.stack([scene.pixels for scene in scenes]).permute(0, 3, 1, 2).float()
-    tiles = [Tile(scene, np.eye(3, dtype=np.float32), scene.quads, scene.texts) for scene in scenes]
-    trainer.lessons.tiles.batch = lambda _: TileBatch(pixels, tiles)
+    scenes = Photos(photos, [], ALPHABET).scenes
+    pixels = torch.tensor(np.stack([scene.pixels for scene in scenes])).permute(0, 3, 1, 2).float()
+    tiles, size = [Tile(scene.quads, scene.texts) for scene in scenes], pixels.shape[2:]
+    targets = targets_of(words_of(tiles, *size), *size, pixels.device)
+    trainer.lessons.next_tiles = lambda: (TileBatch(pixels, tiles), targets)
     trainer.recipe = replace(trainer.recipe, reads_crops=False)
     with ThreadPoolExecutor(1) as pool:
         for step in range(steps):

@@ -19,8 +19,7 @@ from streamspot.spotting.weights import Weights
 from streamspot.training.labelled import labelled_records
 from streamspot.training.material import gather
 from streamspot.training.state import checkpoint_of
-from streamspot.training.targets import targets_of
-from streamspot.training.tiles import Tile
+from streamspot.training.targets import Tile, targets_of, words_of
 from streamspot.training.train import trainer_for
 from streamspot_kernels.boxes import EDGE_UNIT, decode_boxes
 from tests.helpers import free_port, running, streamspot, wait_until
@@ -146,7 +145,8 @@ def test_every_bad_label_is_named_by_file_and_line_and_test_folders_stay_shut(da
 def test_the_targets_own_maps_decode_to_their_boxes(seed):
     chance = np.random.default_rng(seed)
     box = chance.uniform([110, 110, 40, 10, -1], [140, 140, 150, 35, 2]).astype(np.float32)[None]
-    targets = targets_of([Tile(None, None, quads_of(box), ["word"])], 256, 256, torch.device("cpu"))
+    words = words_of([Tile(quads_of(box), ["word"])], 256, 256)
+    targets = targets_of(words, 256, 256, torch.device("cpu"))
     maps = torch.zeros(1, 64, 64, 8)
     maps[..., 0] = 20 * (targets.score - 0.5)
     axis = torch.stack([(2 * targets.axis).cos(), (2 * targets.axis).sin()], 1)

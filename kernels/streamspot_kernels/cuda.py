@@ -72,8 +72,16 @@ def greedy_ctc(
 
 
 def _view(tensor: Tensor) -> DeviceArray:
+    return _memory(tensor.data_ptr(), tensor.shape, tensor.dtype)
+
+
+@lru_cache(maxsize=8192)
+def _memory(address: int, shape: torch.Size, dtype: torch.dtype) -> DeviceArray:
+    """Making a view costs more than a launch. It owns nothing, and so may outlive its tensor."""
+    kind = torch.empty(0, dtype=dtype).numpy().dtype.str
+    layout = {"data": (address, False), "shape": tuple(shape), "typestr": kind, "version": 2}
     # Work on one stream is ordered already, so there is nothing to wait for.
-    return cuda.as_cuda_array(tensor, sync=False)
+    return cuda.from_cuda_array_interface(layout, sync=False)
 
 
 def _stream() -> Any:

@@ -10,13 +10,16 @@ A job owns its slot of buffers until it is released, and release waits for the s
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import repeat
 from typing import Generic, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from streamspot.cores import usable_cores
 from streamspot.errors import StreamspotError, cause_of
 from streamspot.geometry import Floats, Pixels
 from streamspot.spotting.engine import (
@@ -47,6 +50,8 @@ class CudaEngine:
         self.precision = precision
         # One caller at a time queues work, which a graph's capture depends on.
         self._lock = threading.RLock()
+        # Copying a batch's frames and decoding its maps take longer than the GPU's own work.
+        self.helpers = ThreadPoolExecutor(min(self.batch_size, usable_cores()), "cuda")
         self._idle: list[_Slot] = []
         self._readers: dict[int, _Reader] = {}
         try:
@@ -117,7 +122,8 @@ class _CudaJob:
 
     def detections(self) -> list[Floats]:
         self._slot.downloaded.synchronize()
-        return [decode_boxes(maps, SCORE_THRESHOLD) for maps in self._slot.host_maps.numpy()]
+        maps = self._slot.host_maps.numpy()
+        return list(self._engine.helpers.map(decode_boxes, maps, repeat(SCORE_THRESHOLD)))
 
     def read(self, strip: Strip, shared: bool, logits: bool) -> Decoded:
         return self._engine.read(self._slot, strip, shared, logits)
@@ -152,7 +158,7 @@ class _Slot:
         self._detect = _Replayed(detect, engine.detecting)
 
     def launch(self, engine: CudaEngine, images: Sequence[Pixels]) -> None:
-        np.stack(images, out=self.host_frames.numpy())
+        list(engine.helpers.map(np.copyto, self.host_frames.numpy(), images))
         with torch.cuda.stream(engine.uploading):
             self.frames.copy_(self.host_frames, non_blocking=True)
             self.uploaded.record()

@@ -2,12 +2,19 @@
 
 import math
 import random
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 
-class Chance(random.Random):
+class Dice(random.Random):
+    def log_uniform(self, low: float, high: float) -> float:
+        return math.exp(self.uniform(math.log(low), math.log(high)))
+
+
+class Chance(Dice):
     """The tensor methods give one value for each of `count` images, shaped to broadcast."""
 
     def __init__(self, seed: int, device: torch.device) -> None:
@@ -15,8 +22,8 @@ class Chance(random.Random):
         self.device = device
         self.generator = torch.Generator(device).manual_seed(seed)
 
-    def log_uniform(self, low: float, high: float) -> float:
-        return math.exp(self.uniform(math.log(low), math.log(high)))
+    def tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
 
     def between(self, count: int, low: float, high: float, channels: int = 1) -> Tensor:
         unit = torch.rand((count, channels, 1, 1), generator=self.generator, device=self.device)

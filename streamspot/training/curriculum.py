@@ -1,37 +1,38 @@
 """How a run's material is mixed into lessons."""
 
-from dataclasses import dataclass
+import sys
+from dataclasses import replace
+
+import torch
 
 from streamspot.spotting.plain_engine import fastest_precision
-from streamspot.training.chance import Chance
-from streamspot.training.crops import CropMaker
 from streamspot.training.lessons import Lessons
 from streamspot.training.material import Material
 from streamspot.training.photos import Photos
-from streamspot.training.recipes import RECIPES
+from streamspot.training.recipes import RECIPES, Recipe
 from streamspot.training.rehearsal import Rehearsal
 from streamspot.training.state import TrainingState
+from streamspot.training.supply import Bench, Mix, Supply
 from streamspot.training.texts import Texts
-from streamspot.training.tiles import TileMaker
 from streamspot.training.typeset import Typesetter
 
-GPU_BATCH_SCALE = 8
+BYTES_PER_BATCH_SCALE = 1 << 30  # of a GPU's memory
 
 
-@dataclass(frozen=True)
-class Mix:
-    real_crops: float = 0.22
-    signed_tiles: float = 0.3
-    own_fonts: float = 0.4
-    own_words: float = 0.5
-    harsh: bool = True
+def bench_for(device: torch.device, recipe: Recipe, threads: int) -> Bench:
+    """A GPU takes larger batches, and the CPU's other cores plan them where they can be forked."""
+    if device.type != "cuda":
+        return Bench(device)
+    fitting = torch.cuda.get_device_properties(device).total_memory // BYTES_PER_BATCH_SCALE
+    workers = max(0, threads - 2) if sys.platform == "linux" else 0
+    return Bench(device, max(1, min(recipe.gpu_batch_scale, fitting)), workers, crop_batches=4)
 
 
 def lessons_for(
-    state: TrainingState, material: Material, photos: Photos, seed: int
+    state: TrainingState, material: Material, photos: Photos, bench: Bench, seed: int
 ) -> Lessons | Rehearsal:
     if not state.fine_tuning:
-        return _lessons(state, material, photos, Mix(), seed)
+        return _lessons(state, material, photos, Mix(), bench, seed)
     # Rehearsal covers the usual, so these lessons hold little else than what is new. A new
     # alphabet is wanted in any typeface.
     synthetic = bool(material.own_fonts or material.own_words)
@@ -42,29 +43,20 @@ def lessons_for(
         own_words=0.9 if material.new_characters else 0.5,
         harsh=False,
     )
-    no_photos = Photos([], [], material.alphabet, photos.device)
+    no_photos = Photos([], [], material.alphabet)
     return Rehearsal(
-        _lessons(state, material, photos, mix, seed),
-        _lessons(state, material.usual(), no_photos, Mix(), seed + 2),
+        _lessons(state, material, photos, mix, bench, seed),
+        _lessons(state, material.usual(), no_photos, Mix(), bench, seed + 2),
         state.starting_network(),
     )
 
 
 def _lessons(
-    state: TrainingState, material: Material, photos: Photos, mix: Mix, seed: int
+    state: TrainingState, material: Material, photos: Photos, mix: Mix, bench: Bench, seed: int
 ) -> Lessons:
-    alphabet, device = material.alphabet, photos.device
-    recipe = RECIPES[state.description.architecture]
-    seen = [cutout.text for cutout in photos.cutouts]
-    texts = Texts(material.mixed_words(mix.own_words), seen, alphabet)
-    typesetter = Typesetter(material.mixed_fonts(mix.own_fonts), texts, alphabet, device)
-    signed = mix.signed_tiles if material.photos else 1
-    return Lessons(
-        state.network,
-        recipe,
-        alphabet,
-        CropMaker(typesetter, photos, Chance(seed, device), mix.real_crops, mix.harsh),
-        TileMaker(typesetter, photos, Chance(seed + 1, device), recipe.framing, signed),
-        fastest_precision(device),
-        GPU_BATCH_SCALE if device.type == "cuda" else 1,
-    )
+    alphabet, recipe = material.alphabet, RECIPES[state.description.architecture]
+    texts = Texts(material.mixed_words(mix.own_words), photos.words, alphabet)
+    typesetter = Typesetter(material.mixed_fonts(mix.own_fonts), texts, alphabet)
+    mix = mix if material.photos else replace(mix, signed_tiles=1)
+    supply = Supply(typesetter, photos, recipe.framing, mix, bench, seed)
+    return Lessons(state.network, recipe, alphabet, supply, fastest_precision(bench.device))

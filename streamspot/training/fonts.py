@@ -4,9 +4,9 @@ import io
 import logging
 import random
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +28,13 @@ FOREIGN_SCRIPTS, FOREIGN_GLYPHS = (
     (range(0x3041, 0x30F7), range(0x4E00, 0x9FA0), range(0xAC00, 0xD7A4)),
     150,
 )
-DOT_PROFILES = [(0.45, 1, 1, 0.2), (0.1, 1, 1, 0), (0.4, 1, 0.4, 0)]  # across a dot and its gap
+DOT_SAMPLES = 12
+MAX_FACES_PER_FAMILY = 16
+# These have no letters, or none that a sign would use.
+UNUSABLE = (
+    "Math|Symbol|Ding[bB]|D050000L|Initials|Keyboard|Weather|Icons|Arrows|Hairline|Awesome|Orns|"
+    "Semafor|Aboensis|QTArabian|FreeSerifb|Fedorovsk|^drm"
+)
 
 Drawing = tuple[Pixels, int]  # a glyph on a line with its pen at PEN, and its advance
 
@@ -42,21 +48,43 @@ class Glyph(NamedTuple):
     bottom: int
 
 
+class _Dots(NamedTuple):
+    rows: int  # in a capital
+    size: float  # of a dot, where 1 touches the next
+    round: bool
+
+
+@lru_cache(maxsize=4)
+def _sized(font: ImageFont.FreeTypeFont, size: float) -> ImageFont.FreeTypeFont:
+    return font.font_variant(size=size)
+
+
 def atlases(paths: Iterable[Path], alphabet: str, variants: bool = True) -> list[Font]:
     """One atlas for each usable font, and dot-matrix, stacked, symbol and foreign ones of some."""
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     faces = {face.name: face for path in paths if (face := _Face.open(path, alphabet))}
-    families = Counter(face.family for face in faces.values())
+    families = defaultdict(list)
+    for face in faces.values():
+        families[face.family].append(face)
+    for family in families.values() if variants else ():
+        random.Random(0).shuffle(family)
+        del family[MAX_FACES_PER_FAMILY:]
     fonts = []
-    for index, face in enumerate(faces.values()):
-        weight = face.commonness() / families[face.family] ** 0.5
+    for index, face in enumerate(face for family in families.values() for face in family):
+        weight = face.commonness() / len(families[face.family]) ** 0.5
         fonts.append(_atlas(face.name, face.characters, face.draw, weight))
-        if variants and face.is_plain() and index % 3 == 0:
-            dots = partial(face.draw_dots, DOT_PROFILES[index // 3 % len(DOT_PROFILES)])
-            capitals = [c for c in face.characters if c.isascii() and not c.islower()]
-            fonts.append(_atlas(f"{face.name}, dots", face.characters, dots, weight / 5))
+        if variants and face.is_display:
             fonts.append(
-                _atlas(f"{face.name}, stacked", capitals, face.draw_stacked, weight / 20, "stacked")
+                _atlas(f"{face.name}, unlit", face.characters, face.draw_unlit, weight / 2)
+            )
+        if variants and face.is_plain() and index % 3 == 0:
+            dice = random.Random(index)
+            shape = _Dots(dice.choice([7, 7, 8, 9, 11]), dice.uniform(0.55, 1), dice.random() < 0.7)
+            dots = partial(face.draw_dots, shape)
+            capitals = [c for c in face.characters if c.isascii() and not c.islower()]
+            fonts.append(_atlas(f"{face.name}, dots", face.characters, dots, weight / 3))
+            fonts.append(
+                _atlas(f"{face.name}, stacked", capitals, face.draw_stacked, weight / 6, "stacked")
             )
         if variants and face.is_plain() and all(ord(symbol) in face.codes for symbol in SYMBOLS):
             fonts.append(_atlas(f"{face.name}, symbols", " " + SYMBOLS, face.draw, 1, "symbols"))
@@ -80,7 +108,6 @@ class _Face:
         self.is_display = self.name.startswith("DSEG")
         top = probe.getbbox("8" if self.is_display else "H", anchor="ls")[1]
         self.font = probe.font_variant(size=100 * CAP_HEIGHT / max(-top, 30))
-        self.coarse = probe.font_variant(size=self.font.size / 3.5)
         self.characters = [c for c in alphabet if c == " " or self.has(c)]
         if self.name.startswith("DSEG7"):
             self.characters = [c for c in self.characters if c in " 0123456789.:-"]
@@ -99,8 +126,7 @@ class _Face:
             face = cls(path, codes, alphabet)
         except (OSError, TTLibError):
             return None
-        unusable = "Math|Symbol|Dingbat|D050000L|Initials|Keyboard|Weather|Icons|Arrows|Hairline"
-        return None if re.search(unusable, face.name) or len(face.characters) < 11 else face
+        return None if re.search(UNUSABLE, face.name) or len(face.characters) < 11 else face
 
     def has(self, character: str) -> bool:
         return ord(character) in self.codes and bool(self.draw(character)[0].any())
@@ -109,12 +135,12 @@ class _Face:
         return self.has("p") and np.flatnonzero(self.draw("p")[0].any(1))[-1] > BASELINE + 2
 
     def is_plain(self) -> bool:
-        return self.commonness() >= 2
+        return self.commonness() >= 2 and not self.is_display
 
     def commonness(self) -> float:
         """Signs are mostly in sturdy, upright letters without serifs."""
         if self.is_display:
-            return 1.5
+            return 3.0 if self.name.startswith("DSEG7") else 1.2
         stem = self.draw("H")[0] / 255
         stroke = float(stem[BASELINE - 7].sum()) / 2
         has_serifs = stem[BASELINE - 1].sum() > 2.5 * stroke
@@ -126,13 +152,25 @@ class _Face:
         ImageDraw.Draw(line).text((PEN, BASELINE), character, 255, self.font, anchor="ls")
         return np.asarray(line), round(self.font.getlength(character))
 
-    def draw_dots(self, profile: tuple[float, ...], character: str) -> Drawing:
-        pitch = 4
-        grid = Image.new("1", ((PEN + 3 * CAP_HEIGHT) // pitch, LINE_HEIGHT // pitch))
-        origin = (PEN // pitch, BASELINE // pitch)
-        ImageDraw.Draw(grid).text(origin, character, 1, self.coarse, anchor="ls")
-        dots = np.kron(np.asarray(grid), 255 * np.outer(profile, profile))
-        return dots.astype(np.uint8), pitch * round(self.coarse.getlength(character) + 0.4)
+    def draw_dots(self, dots: "_Dots", character: str) -> Drawing:
+        pitch = CAP_HEIGHT / dots.rows
+        coarse = _sized(self.font, self.font.size / pitch)
+        left, base = round(PEN / pitch), round(BASELINE / pitch)
+        grid = Image.new("1", (left + 3 * dots.rows, base + dots.rows // 2 + 1))
+        ImageDraw.Draw(grid).text((left, base), character, 1, coarse, anchor="ls")
+        offsets = np.abs(np.linspace(-1, 1, DOT_SAMPLES))
+        distance = (np.hypot if dots.round else np.maximum)(offsets, offsets[:, None])
+        fine = np.kron(np.asarray(grid), np.uint8(255) * (distance <= dots.size))
+        zoom = pitch / DOT_SAMPLES
+        drawn = cv2.resize(fine, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        shift = np.array([[1, 0, PEN - left * pitch], [0, 1, BASELINE - base * pitch]]).round()
+        line = cv2.warpAffine(drawn, shift, (PEN + 3 * CAP_HEIGHT, LINE_HEIGHT))
+        return np.asarray(line), round(pitch * round(coarse.getlength(character) + 0.4))
+
+    def draw_unlit(self, character: str) -> Drawing:
+        """On a real display, the segments that are off show faintly."""
+        line, advance = self.draw(character)
+        return np.maximum(line, self.draw("8")[0] // 6) if character.isalnum() else line, advance
 
     def draw_stacked(self, character: str) -> Drawing:
         """A column of upright letters is a line whose glyphs are each turned to the left."""

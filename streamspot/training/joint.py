@@ -1,7 +1,8 @@
 """Chooses what the reader reads in a tile: mostly the detector's own boxes, right or wrong."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +12,9 @@ from streamspot.training.chance import Chance
 OWN_BOX_SHARE = 0.7
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(NamedTuple):
     tile: int
-    box: Floats
+    box: Sequence[float]
     text: str
 
 
@@ -22,7 +22,7 @@ def examples_of(
     words: list[Example], detections: Floats, all_quads: Floats, chance: Chance
 ) -> list[Example]:
     """For one tile's readable words. A box around several words reads them with their spaces."""
-    quads = quads_of(np.stack([word.box for word in words]))
+    quads = quads_of(boxes_in(words))
     found = quads_of(detections[:, :5])
     shared = intersections(found, quads)
     strays = intersections(found, all_quads).sum(axis=1) - shared.sum(axis=1)
@@ -43,14 +43,20 @@ def examples_of(
         )
         if in_line:
             axis = np.array([math.cos(box[4]), math.sin(box[4])])
-            order = np.argsort([words[index].box[:2] @ axis for index in held])
+            order = np.argsort([axis @ words[index].box[:2] for index in held])
             text = " ".join(words[held[place]].text for place in order)
-            examples.append(Example(words[0].tile, box, text))
+            examples.append(Example(words[0].tile, box.tolist(), text))
             left -= set(held)
-    return examples + [_jittered(words[index], chance) for index in sorted(left)]
+    return examples + [jittered(words[index], chance) for index in sorted(left)]
 
 
-def _jittered(word: Example, chance: Chance) -> Example:
-    spread = np.array([0.06, 0.05, 0.12, 0.09, 0.06 / word.box[2]]) * word.box[3]
-    error = np.array([chance.gauss(0, each) for each in spread], np.float32)
-    return Example(word.tile, word.box + error, word.text)
+def jittered(word: Example, chance: Chance) -> Example:
+    """With the errors that a detector makes on photos that are new to it."""
+    _, _, length, height, _ = word.box
+    spreads = (0.07, 0.06, min(0.2, 0.1 * length / height), 0.1, 0.07 / max(length, height))
+    box = [chance.gauss(value, s * height) for value, s in zip(word.box, spreads, strict=True)]
+    return Example(word.tile, box, word.text)
+
+
+def boxes_in(words: Sequence[Example]) -> Floats:
+    return np.array([word.box for word in words], np.float32)

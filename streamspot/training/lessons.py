@@ -5,29 +5,31 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from streamspot.geometry import Floats
 from streamspot.spotting.architectures import SpottingNetwork
 from streamspot.spotting.plain_engine import autocast
-from streamspot.spotting.sampling import channels_last, standardised
 from streamspot.spotting.strip import Strip, regions_of, steps_of
-from streamspot.training.crops import CropBatch, CropMaker
-from streamspot.training.joint import Example, examples_of
+from streamspot.training.crops import CropBatch
+from streamspot.training.joint import Example, boxes_in, examples_of, jittered
 from streamspot.training.losses import reading_loss
 from streamspot.training.recipes import Recipe
-from streamspot.training.targets import Targets, targets_of
-from streamspot.training.tiles import TileBatch, TileMaker
+from streamspot.training.supply import Supply
+from streamspot.training.targets import Targets
+from streamspot.training.tiles import TileBatch
 from streamspot_kernels.boxes import STRIDE
 
-# Sized so that the crops take about as long as the tiles and the making of both.
-CROP_COLUMNS, TILE_AREA, JOINT_STEPS = 16_000, 16 * 192 * 256, 512
+JOINT_STEPS, MEAN_STEPS = 512, 26  # of the words read in a batch of tiles, and of one of them
+MAX_WATCHED_TILES = 16  # whose boxes are decoded; a GPU would wait for more
 MAX_WORDS_PER_TILE = 4  # or one dense synthetic page would crowd out the real words
 
 
 @dataclass(frozen=True)
 class Outcome:
     gradients: list[Tensor | None]  # for each of the network's parameters
-    losses: dict[str, float]
+    losses: dict[str, Tensor]  # as a number, each would make a GPU wait
     words: int = 0
     tiles: int = 0
 
@@ -38,15 +40,12 @@ class Lessons:
         network: SpottingNetwork,
         recipe: Recipe,
         alphabet: str,
-        crops: CropMaker,
-        tiles: TileMaker,
+        supply: Supply,
         precision: torch.dtype,
-        batch_scale: int,
     ) -> None:
-        self.network, self.alphabet, self.tiles = network, alphabet, tiles
-        self.recipe, self.precision, self.batch_scale = recipe, precision, batch_scale
-        self.crop_batches = crops.batches(CROP_COLUMNS * batch_scale)
-        self.device = tiles.chance.device
+        self.network, self.recipe, self.alphabet = network, recipe, alphabet
+        self.supply, self.precision = supply, precision
+        self.next_crops, self.next_tiles, self.close = supply.crops, supply.tiles, supply.close
 
     @cached_property
     def _samples(self) -> list[tuple[Tensor, Tensor]]:
@@ -54,20 +53,10 @@ class Lessons:
 
     def show_samples(self, network: SpottingNetwork) -> None:
         """Runs a network on the same few training batches each time."""
-        with self.autocast():
-            for tiles, crops in self._samples:
+        for tiles, crops in self._samples:
+            with self.autocast():
                 network.detector(tiles)
                 network.reader(crops)
-
-    def next_crops(self) -> CropBatch:
-        batch = next(self.crop_batches)
-        return CropBatch(channels_last(standardised(batch.pixels)), batch.texts)
-
-    def next_tiles(self) -> tuple[TileBatch, Targets]:
-        batch = self.tiles.batch(TILE_AREA * self.batch_scale)
-        height, width = batch.pixels.shape[2:]
-        targets = targets_of(batch.tiles, height, width, self.device)
-        return TileBatch(channels_last(batch.pixels), batch.tiles), targets
 
     def read_crops(self, batch: CropBatch) -> Outcome:
         """Without shared features, so that the reader also works when the backbone has not run."""
@@ -75,54 +64,53 @@ class Lessons:
             logits = self.network.reader(batch.pixels)
         steps = [logits.shape[3]] * len(logits)
         loss = reading_loss(logits, steps, batch.texts, self.alphabet)
-        return Outcome(self.gradients(loss), {"crops": loss.item()}, words=len(batch.texts))
+        return Outcome(self.gradients(loss), {"crops": loss.detach()}, words=len(batch.texts))
 
     def spot_tiles(self, batch: TileBatch, targets: Targets, joint: bool) -> Outcome:
         with self.autocast():
             maps, shared = self.network.detector(batch.pixels)
         maps = maps.permute(0, 2, 3, 1).float()
         score_loss, box_loss = self.recipe.detection_loss(maps, targets, self.network)
-        loss, losses = score_loss + box_loss, {"score": score_loss.item(), "box": box_loss.item()}
+        loss, losses = score_loss + box_loss, {"score": score_loss, "box": box_loss}
         words = self._words_to_read(batch, maps.detach(), targets) if joint else []
         if words:
-            joint_loss = self._joint_loss(batch.pixels, shared, words)
-            loss, losses["joint"] = (
-                loss + self.recipe.reading_weight * joint_loss,
-                joint_loss.item(),
-            )
+            losses["joint"] = self._joint_loss(batch.pixels, shared, words)
+            loss = loss + self.recipe.reading_weight * losses["joint"]
+        losses = {name: value.detach() for name, value in losses.items()}
         return Outcome(self.gradients(loss), losses, len(words), len(batch.tiles))
 
     def _words_to_read(self, batch: TileBatch, maps: Tensor, targets: Targets) -> list[Example]:
         """True words, and a few of the detector's false ones with no text."""
-        chance, background = self.tiles.chance, targets.background.cpu().numpy()
+        chance, known = self.supply.tile_chance, set(self.alphabet)
+        watched = MAX_WATCHED_TILES if self.recipe.reads_own_boxes else 0
+        watched_maps = maps[:watched].contiguous().cpu().numpy()
+        background = targets.background[:watched].cpu().numpy()
         words: list[Example] = []
-        mistakes: list[Example] = []
-        for index, tile_maps in enumerate(maps.contiguous().cpu().numpy()):
-            tile, detections = batch.tiles[index], np.zeros((0, 7), np.float32)
-            if self.recipe.reads_own_boxes:
-                detections = self.network.boxes(tile_maps)
-            last = np.array(background.shape[1:]) - 1
-            cells = (detections[:, 1::-1] // STRIDE).astype(int).clip(0, last)
-            false = detections[background[index, cells[:, 0], cells[:, 1]]]
-            if len(false):
-                worst = false[false[:, 5].argmax(), :5]
-                self.tiles.remember_mistake(tile, *worst[:2])
-                mistakes.append(Example(index, worst, ""))
-            readable = [
-                w for w in targets.readable if w.tile == index and set(w.text) <= set(self.alphabet)
-            ]
-            if readable:
-                examples = examples_of(readable, detections, tile.quads, chance)
+        for index, (tile, readable) in enumerate(zip(batch.tiles, targets.readable, strict=True)):
+            if index < watched:
+                readable = [word for word in readable if known.issuperset(word.text)]
+                detections = self.network.boxes(watched_maps[index])
+                examples = examples_of(readable, detections, tile.quads, chance) if readable else []
                 words += chance.sample(examples, min(len(examples), MAX_WORDS_PER_TILE))
-        words = mistakes[: self.batch_scale] + chance.sample(words, len(words))
+                if (false := _falsest(detections, background[index])) is not None:
+                    self.supply.remember_mistake(tile, false[:2])
+                    words += [Example(index, false.tolist(), "")] * (chance.random() < 0.3)
+            elif len(words) * MEAN_STEPS < self._joint_steps:
+                picked = chance.sample(readable, min(len(readable), 2))
+                words += [jittered(w, chance) for w in picked if known.issuperset(w.text)]
         if not words:
             return []
-        steps = np.cumsum(steps_of(regions_of(np.stack([word.box for word in words]))) + 1)
-        return words[: np.searchsorted(steps, JOINT_STEPS * self.batch_scale, "right")]
+        chance.shuffle(words)
+        steps = np.cumsum(steps_of(regions_of(boxes_in(words))) + 1)
+        return words[: np.searchsorted(steps, self._joint_steps, "right")]
+
+    @property
+    def _joint_steps(self) -> int:
+        return JOINT_STEPS * self.supply.scale
 
     def _joint_loss(self, pixels: Tensor, shared: Tensor, words: list[Example]) -> Tensor:
         owners = np.array([word.tile for word in words], np.int32)
-        strip = Strip.of(np.stack([word.box for word in words]), 64, owners)
+        strip = Strip.of(boxes_in(words), self._joint_steps // 4, owners)
         with self.autocast():
             logits = self.network.read(pixels, shared, strip)
         return reading_loss(
@@ -130,7 +118,14 @@ class Lessons:
         )
 
     def autocast(self) -> torch.autocast:
-        return autocast(self.device, self.precision)
+        return autocast(self.supply.device, self.precision)
 
     def gradients(self, loss: Tensor) -> list[Tensor | None]:
         return list(torch.autograd.grad(loss, list(self.network.parameters()), allow_unused=True))
+
+
+def _falsest(detections: Floats, background: NDArray[np.bool_]) -> Floats | None:
+    """The surest box whose centre is far from any word."""
+    cells = (detections[:, 1::-1] // STRIDE).astype(int).clip(0, np.array(background.shape) - 1)
+    false = detections[background[cells[:, 0], cells[:, 1]]]
+    return false[false[:, 5].argmax(), :5] if len(false) else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -45,12 +46,13 @@ def reading_loss(
     logits: Tensor, steps: Sequence[int], texts: Sequence[str], alphabet: str
 ) -> Tensor:
     """CTC loss for each character, of logits [N, classes, 1, steps]."""
-    labels = [alphabet.index(character) + 1 for text in texts for character in text]
+    classes = {ord(character): index + 1 for index, character in enumerate(alphabet)}
+    labels = np.frombuffer("".join(texts).translate(classes).encode("utf-32-le"), np.int32)
     total = functional.ctc_loss(
         logits[:, :, 0].permute(2, 0, 1).float().log_softmax(2),
-        torch.tensor(labels, dtype=torch.long, device=logits.device),
-        torch.tensor(steps),
-        torch.tensor([len(text) for text in texts]),
+        torch.from_numpy(labels.astype(np.int64)).to(logits.device),
+        tuple(steps),
+        tuple(map(len, texts)),
         reduction="sum",
         zero_infinity=True,
     )

@@ -1,6 +1,7 @@
 """Muon for the hidden convolutions, AdamW for the rest."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -34,34 +35,49 @@ class Optimizer:
         norm = float(nn.utils.get_total_norm(gradients))
         if not norm < torch.inf:
             return
-        steps = int(self.state["steps"].add_(1))
-        for (name, parameter), gradient in zip(self.parameters.items(), gradients, strict=True):
-            if norm > MAX_GRADIENT_NORM:
-                gradient = gradient * (MAX_GRADIENT_NORM / norm)
-            mean, square = self.state[f"{name}.mean"], self.state.get(f"{name}.square")
-            start = self.state.get(f"{name}.start")
-            if start is not None:
-                parameter.lerp_(start, rate * TETHER)
-            if square is None:
-                mean.lerp_(gradient, 1 - MUON_MOMENTUM)
-                update = self._orthogonal(gradient.lerp(mean, MUON_MOMENTUM))
-                if start is None:
-                    parameter.mul_(1 - rate * MUON_RATE * MUON_DECAY)
-                parameter.add_(update, alpha=-rate * MUON_RATE)
-            else:
-                mean.lerp_(gradient, 1 - ADAM_BETAS[0])
-                square.lerp_(gradient.square(), 1 - ADAM_BETAS[1])
-                spread = (square / (1 - ADAM_BETAS[1] ** steps)).sqrt_().add_(1e-8)
-                size = rate * ADAM_RATE / (1 - ADAM_BETAS[0] ** steps)
-                parameter.addcdiv_(mean, spread, value=-size)
+        if norm > MAX_GRADIENT_NORM:
+            gradients = torch._foreach_mul(list(gradients), MAX_GRADIENT_NORM / norm)
+        self.state["steps"] += 1
+        if starts := self._all("start", self.parameters):
+            torch._foreach_lerp_(list(self.parameters.values()), starts, rate * TETHER)
+        named = dict(zip(self.parameters, gradients, strict=True))
+        self._adam({n: g for n, g in named.items() if f"{n}.square" in self.state}, rate)
+        alike: dict[torch.Size, dict[str, Tensor]] = defaultdict(dict)
+        for name, gradient in named.items():
+            if f"{name}.square" not in self.state:
+                alike[gradient.shape][name] = gradient
+        for group in alike.values():
+            self._muon(group, rate, decay=0 if starts else MUON_DECAY)
 
-    def _orthogonal(self, update: Tensor) -> Tensor:
-        """Newton-Schulz steps towards the nearest orthogonal matrix."""
-        channels_last = update.permute(0, 2, 3, 1)
-        matrix = channels_last.flatten(1)
-        matrix = (matrix / (matrix.norm() + 1e-12)).to(self.precision)
+    def _all(self, kind: str, names: Iterable[str]) -> list[Tensor]:
+        return [self.state[key] for name in names if (key := f"{name}.{kind}") in self.state]
+
+    def _adam(self, named: dict[str, Tensor], rate: float) -> None:
+        gradients, steps = list(named.values()), int(self.state["steps"])
+        means, squares = self._all("mean", named), self._all("square", named)
+        torch._foreach_lerp_(means, gradients, 1 - ADAM_BETAS[0])
+        torch._foreach_lerp_(squares, torch._foreach_pow(gradients, 2), 1 - ADAM_BETAS[1])
+        spreads = torch._foreach_sqrt(torch._foreach_div(squares, 1 - ADAM_BETAS[1] ** steps))
+        torch._foreach_add_(spreads, 1e-8)
+        size = rate * ADAM_RATE / (1 - ADAM_BETAS[0] ** steps)
+        torch._foreach_addcdiv_([self.parameters[n] for n in named], means, spreads, -size)
+
+    def _muon(self, named: dict[str, Tensor], rate: float, decay: float) -> None:
+        """For weights of one shape."""
+        gradients, means = list(named.values()), self._all("mean", named)
+        parameters: list[Tensor] = [self.parameters[name] for name in named]
+        torch._foreach_lerp_(means, gradients, 1 - MUON_MOMENTUM)
+        ahead = torch._foreach_lerp(gradients, means, MUON_MOMENTUM)
+        updates = self._orthogonal(torch.stack([each.permute(0, 2, 3, 1) for each in ahead]))
+        torch._foreach_mul_(parameters, 1 - rate * MUON_RATE * decay)
+        torch._foreach_add_(parameters, list(updates.movedim(4, 2)), alpha=-rate * MUON_RATE)
+
+    def _orthogonal(self, updates: Tensor) -> Tensor:
+        """Newton-Schulz steps towards the nearest orthogonal matrices."""
+        matrices = updates.flatten(2)
+        matrices = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(self.precision)
         for _ in range(5):
-            gram = matrix @ matrix.T
-            polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-            matrix = torch.addmm(matrix, polynomial, matrix, beta=3.4445)
-        return matrix.float().view(channels_last.shape).permute(0, 3, 1, 2)
+            gram = matrices @ matrices.mT
+            polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+            matrices = torch.baddbmm(matrices, polynomial, matrices, beta=3.4445)
+        return matrices.float().view(updates.shape)

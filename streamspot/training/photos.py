@@ -2,13 +2,11 @@
 
 import random
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
 from streamspot.evaluation.labels import DO_NOT_CARE
 from streamspot.geometry import Floats, Pixels, boxes_of, intersections, quads_of
@@ -25,31 +23,26 @@ DRAWN_SCENES = 100  # where there are no photos
 
 @dataclass(frozen=True)
 class Scene:
-    pixels: Tensor  # [H, W, 3] bytes
+    pixels: Pixels
     quads: Floats
     texts: list[str | None]  # None where the direction of reading is unknown
     cared: list[int]
 
 
-@dataclass(frozen=True)
-class Cutout:
-    pixels: Tensor  # [CUTOUT_HEIGHT, W, 3] bytes
-    text: str
-
-
 class Photos:
-    def __init__(
-        self, photos: Sequence[Photo], crops: Sequence[Crop], alphabet: str, device: torch.device
-    ) -> None:
-        self.device, self.alphabet = device, set(alphabet)
+    """`cutout_columns` [columns, CUTOUT_HEIGHT, 3] holds the cutouts of `words` in one run."""
+
+    def __init__(self, photos: Sequence[Photo], crops: Sequence[Crop], alphabet: str) -> None:
+        self.alphabet = set(alphabet)
         self.scenes: list[Scene] = []
-        self.cutouts: list[Cutout] = []
+        self.words: list[str] = []
+        self._cutouts = [np.zeros((0, CUTOUT_HEIGHT, 3), np.uint8)]
         backgrounds = []
         chance = random.Random(0)
-        drawn = (
-            (_backdrop(seed), Photo(b"", [], [])) for seed in range(0 if photos else DRAWN_SCENES)
-        )
-        for image, photo in chain(((decode_image(p.image), p) for p in photos), drawn):
+        with ThreadPoolExecutor() as pool:
+            decoded = list(pool.map(lambda photo: (decode_image(photo.image), photo), photos))
+        drawn = ((_backdrop(seed), Photo(b"", [], [])) for seed in range(DRAWN_SCENES))
+        for image, photo in decoded or drawn:
             scene = self._scene(image, photo)
             self.scenes.append(scene)
             for index in scene.cared:
@@ -66,7 +59,11 @@ class Photos:
             box = [width / 2, height / 2, max(width - 0.15 * height, 1), 0.88 * height, 0]
             self._cut_out(image, np.array(box, np.float32), crop.text)
         plain = np.full((CUTOUT_HEIGHT, BACKGROUND_WIDTH, 3), 128, np.uint8)
-        self.backgrounds = torch.from_numpy(np.stack([plain, *backgrounds])).to(device)
+        self.backgrounds = np.stack([plain, *backgrounds])
+        self.cutout_widths = np.array([len(cutout) for cutout in self._cutouts[1:]], np.int64)
+        self.cutout_starts = np.cumsum(self.cutout_widths) - self.cutout_widths
+        self.cutout_columns = np.concatenate(self._cutouts)
+        del self._cutouts
 
     def _scene(self, image: Pixels, photo: Photo) -> Scene:
         quads = np.array(photo.quads, np.float32).reshape(-1, 4, 2)
@@ -79,7 +76,7 @@ class Photos:
             if height > 1.5 * width and len(photo.texts[index]) > 2:
                 # A vertical word whose corners start from the picture's top left, not its own.
                 quads[index], texts[index] = np.roll(quads[index], -1, axis=0), None
-        return Scene(torch.tensor(image, device=self.device), quads, texts, cared)
+        return Scene(image, quads, texts, cared)
 
     def _cut_out(self, image: Pixels, box: Floats, text: str | None) -> None:
         if text and self.alphabet.issuperset(text):
@@ -87,7 +84,8 @@ class Photos:
             width = min(round(box[2] * scale), 800) + 2 * CUTOUT_MARGIN
             region = [*box[:2], box[2] + 2 * CUTOUT_MARGIN / scale, CUTOUT_HEIGHT / scale, box[4]]
             pixels = _sampled(image, np.array([region], np.float32), width)
-            self.cutouts.append(Cutout(torch.from_numpy(pixels).to(self.device), text))
+            self._cutouts.append(pixels.transpose(1, 0, 2))
+            self.words.append(text)
 
 
 def _backdrop(seed: int) -> Pixels:

@@ -11,12 +11,12 @@ from torch import Tensor
 from streamspot.errors import StreamspotError, cause_of
 from streamspot.geometry import Floats, boxes_of
 from streamspot.spotting.architectures import SpottingNetwork
-from streamspot.training.chance import Chance
+from streamspot.training.chance import Dice
 from streamspot.training.losses import detection_loss
 from streamspot.training.paper_losses import anchor_loss, fitted_anchors, fots_loss
 from streamspot.training.photos import Photos
 from streamspot.training.targets import Targets
-from streamspot.training.tiles import Framing
+from streamspot.training.tile_plans import Framing
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,10 @@ class Recipe:
     reads_own_boxes: bool = True  # and not only the true ones
     muon: bool = False  # it would cost more than a step on the papers' wide layers
     rate: float = 0.2
+    gpu_batch_scale: int = 8
 
 
-def _fots_view(chance: Chance, size: tuple[int, int], side: int) -> Floats:
+def _fots_view(chance: Dice, size: tuple[int, int], side: int) -> Floats:
     scale, angle = chance.uniform(640, 2560) / max(size), math.radians(chance.uniform(-10, 10))
     cos, sin = scale * math.cos(angle), scale * math.sin(angle)
     turn = np.diag([1, chance.uniform(0.8, 1.2)]) @ [[cos, -sin], [sin, cos]]
@@ -40,7 +41,7 @@ def _fots_view(chance: Chance, size: tuple[int, int], side: int) -> Floats:
     return np.vstack([np.column_stack([turn, shift]), [0, 0, 1]]).astype(np.float32)
 
 
-def _yolo_view(chance: Chance, size: tuple[int, int], side: int) -> Floats:
+def _yolo_view(chance: Dice, size: tuple[int, int], side: int) -> Floats:
     matrix = np.eye(3, dtype=np.float32)
     for axis, full in enumerate(size):
         kept = full * chance.uniform(0.7, 1)
@@ -63,6 +64,7 @@ RECIPES = {
         reading_from_step=1500,  # before this, the reader has nothing to teach the backbone
         muon=True,
         rate=1.0,
+        gpu_batch_scale=24,
     ),
     "fots": _FOTS,
     "fots-rt": _FOTS,
@@ -75,7 +77,7 @@ RECIPES = {
 def initialise(network: SpottingNetwork, photos: Photos, pretrained: bool) -> None:
     """Gives a new network its anchors or its ImageNet weights, if it has a use for them."""
     if hasattr(network.detector, "anchors"):
-        chance, (side, _) = Chance(0, photos.device), RECIPES["deep-textspotter"].framing.sizes[2]
+        chance, (side, _) = Dice(0), RECIPES["deep-textspotter"].framing.sizes[2]
         views = [
             (s, _yolo_view(chance, (s.pixels.shape[1], len(s.pixels)), side)) for s in photos.scenes
         ]

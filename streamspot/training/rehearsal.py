@@ -35,6 +35,10 @@ class Rehearsal:
         self._crop_turns, self._tile_turns = cycle([True, True, False]), cycle([False, True])
         self.show_samples = new.show_samples
 
+    def close(self) -> None:
+        self._new.close()
+        self._old.close()
+
     def next_crops(self) -> CropBatch:
         if next(self._crop_turns):
             return self._new.next_crops()
@@ -67,4 +71,4 @@ class Rehearsal:
         return self._outcome("detector's drift", DETECTOR_WEIGHT * torch.stack(drifts).sum())
 
     def _outcome(self, name: str, loss: Tensor) -> Outcome:
-        return Outcome(self._old.gradients(loss), {name: loss.item()})
+        return Outcome(self._old.gradients(loss), {name: loss.detach()})

@@ -2,19 +2,37 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from streamspot.evaluation.labels import DO_NOT_CARE
 from streamspot.geometry import Floats, boxes_of
 from streamspot.training.joint import Example
-from streamspot.training.tiles import Tile
 from streamspot_kernels.boxes import AXIS_START, STRIDE
 
 MIN_HEIGHT = 6  # lower words are neither text nor background
 MIN_CORE = 2.4  # half the thickness of a core that always holds a cell
+
+
+@dataclass
+class Tile:
+    """A tile's words. A text is DO_NOT_CARE, or None where its direction is unknown."""
+
+    quads: Floats
+    texts: list[str | None]
+    scene: int = 0
+    to_scene: Floats = field(default_factory=lambda: np.eye(3, dtype=np.float32))
+
+
+@dataclass(frozen=True)
+class Words:
+    """Those of a batch of tiles."""
+
+    rows: Floats  # of tile, box, chance of reading backwards, and whether it counts
+    readable: list[list[Example]]  # for each tile, those that are wholly in view
 
 
 @dataclass(frozen=True)
@@ -30,15 +48,15 @@ class Targets:
     edges: Tensor  # distances to the left, top, right and bottom
     axis: Tensor
     backwards: Tensor  # 0, 1, or 0.5 where unknown
-    # The words that are wholly in view:
-    readable: list[Example]
+    readable: list[list[Example]]
 
 
-def targets_of(tiles: Sequence[Tile], height: int, width: int, device: torch.device) -> Targets:
-    rows, readable = [], []
+def words_of(tiles: Sequence[Tile], height: int, width: int) -> Words:
+    rows = []
+    readable: list[list[Example]] = [[] for _ in tiles]
     for index, tile in enumerate(tiles):
-        for box, text in zip(boxes_of(tile.quads), tile.texts, strict=True):
-            x, y, length, size, angle = box.tolist()
+        for box, text in zip(boxes_of(tile.quads).tolist(), tile.texts, strict=True):
+            x, y, length, size, angle = box
             reach = math.hypot(length, size) / 2
             if not (-reach < x < width + reach and -reach < y < height + reach):
                 continue
@@ -50,17 +68,16 @@ def targets_of(tiles: Sequence[Tile], height: int, width: int, device: torch.dev
                 y += math.sin(angle) * (start + end) / 2
                 length = end - start
                 if whole and text and min(x, y, width - x, height - y) > 0.4 * size:
-                    readable.append(Example(index, box, text))
+                    readable[index].append(Example(index, box, text))
             turns, axis = divmod(angle - AXIS_START, math.pi)
             backwards = 0.5 if text is None else turns % 2
             rows.append((index, x, y, length, size, axis + AXIS_START, backwards, cared))
-    words = torch.tensor(rows, dtype=torch.float32, device=device).view(-1, 8)
-    return _rasterised(words, (len(tiles), height // STRIDE, width // STRIDE), readable)
+    return Words(np.array(rows, np.float32).reshape(-1, 8), readable)
 
 
-def _part_in_view(box: Floats, height: int, width: int) -> tuple[float, float]:
+def _part_in_view(box: list[float], height: int, width: int) -> tuple[float, float]:
     """The stretch of a word's axis that lies in the tile, measured from the word's centre."""
-    x, y, length, _, angle = box.tolist()
+    x, y, length, _, angle = box
     start, end = -length / 2, length / 2
     for position, step, side in ((x, math.cos(angle), width), (y, math.sin(angle), height)):
         step = step or 1e-9
@@ -69,7 +86,9 @@ def _part_in_view(box: Floats, height: int, width: int) -> tuple[float, float]:
     return start, end
 
 
-def _rasterised(words: Tensor, shape: tuple[int, int, int], readable: list[Example]) -> Targets:
+def targets_of(planned: Words, height: int, width: int, device: torch.device) -> Targets:
+    words, readable = torch.from_numpy(planned.rows).to(device), planned.readable
+    shape = (len(readable), height // STRIDE, width // STRIDE)
     tile, x, y, length, size, axis, backwards, cared = words.T[..., None, None]
     down = torch.arange(0.5, shape[1], device=words.device)[:, None] * STRIDE - y
     rightward = torch.arange(0.5, shape[2], device=words.device) * STRIDE - x

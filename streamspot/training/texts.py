@@ -16,7 +16,8 @@ NUMBERS = (  # noqa: SIM905
 CODES = (  # noqa: SIM905
     "$9 $99 $9.99 $99.90 $999 €9.99 9,99€ 99€ £9.99 £99 90% 99% -99% 99° 99°C 9am 9pm 99/99 "
     "99/99/9999 9/9 (999) +99 #99-99 #999 @9 @99 @-99 @9-99 @@999 @@@9999 @@@-999 @@99 @@@ 9@@@999 "
-    "99@ 999@ @@@999@ 999g 9kg 999ml 99m 9km No.9 9th 9x9 v9.9 ???? ?????? ???????? ???-???? @.@."
+    "99@ 999@ @@@999@ 999g 9kg 999ml 99m 9km No.9 9th 9x9 v9.9 ???? ?????? ???????? ???-???? @.@. "
+    "?????????? ??-??-?? @@-999-@@ @99@@@ 99/99/99 9.99/kg 99.9° $999.99 @@:99 9@9"
 ).split()
 COMMON_LETTERS = string.ascii_lowercase + 2 * "aeioutnsr"
 ENDINGS = [*"...,,,::!!?;*)-", "'s", "'s", "...", ".com"]
@@ -42,21 +43,22 @@ class Texts:
 
     def sample(self, chance: random.Random) -> str:
         kind = chance.random()
-        if kind < 0.08:
+        if kind < 0.09:
             return self.number(chance)
-        if kind < 0.16:
+        if kind < 0.19:
             return _filled(chance.choice(CODES), chance)
-        if kind < 0.18:
+        if kind < 0.21:
             return chance.choice(string.ascii_uppercase * 2 + string.ascii_lowercase + "&")
-        if kind < 0.24:
-            pool = chance.choice([string.ascii_uppercase, string.ascii_letters, self.characters])
-            return "".join(chance.choices(pool, k=chance.randint(2, 7)))
+        if kind < 0.26:
+            pools = [string.ascii_uppercase, string.ascii_lowercase, self.characters]
+            text = "".join(chance.choices(chance.choice(pools), k=chance.randint(2, 7)))
+            return text.capitalize() if text.isascii() and chance.random() < 0.2 else text
         word = self._word(chance)
-        if kind < 0.31:
+        if kind < 0.325:
             return word + chance.choice(ENDINGS)
-        if kind < 0.32:
+        if kind < 0.335:
             return word.join(chance.choice(["()", '""', "[]", "''", "<>", ("www.", ".com")]))
-        if kind < 0.34:
+        if kind < 0.355:
             return word + chance.choice("---//&._@'=") + self._word(chance)
         return word
 

@@ -7,9 +7,9 @@ import threading
 import time
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import torch
@@ -24,7 +24,7 @@ from streamspot.spotting.plain_engine import PlainEngine, fastest_precision
 from streamspot.spotting.quantise import measure_ranges
 from streamspot.spotting.search import Search
 from streamspot.spotting.weights import Description, Weights
-from streamspot.training.curriculum import lessons_for
+from streamspot.training.curriculum import bench_for, lessons_for
 from streamspot.training.lessons import Outcome
 from streamspot.training.material import Material
 from streamspot.training.photos import Photos
@@ -60,8 +60,8 @@ class Trainer:
         self.threads = max(1, threads or usable_cores() // team.on_this_machine)
         self.batches: list[Future[Any]] = []
         device, alphabet = team.device, material.alphabet
-        photos = Photos(material.photos, material.crops, alphabet, device)
-        self.state = state = _starting_state(origin, material, photos, pretrained)
+        photos = Photos(material.photos, material.crops, alphabet)
+        self.state = state = _starting_state(origin, material, photos, device, pretrained)
         self.recipe = RECIPES[state.description.architecture]
         self.rates = dict.fromkeys(state.optimizers, self.recipe.rate)
         if state.fine_tuning:
@@ -69,10 +69,11 @@ class Trainer:
         log.info(
             "%s on %s: %d photos, %d real words, %d fonts; %d photos held out",
             *("fine-tuning" if state.fine_tuning else "training", device, len(material.photos)),
-            *(len(photos.cutouts), len(material.mixed_fonts(0)), len(self.held_out)),
+            *(len(photos.words), len(material.mixed_fonts(0)), len(self.held_out)),
         )
         seed = 4 * (state.description.trained.steps * team.size + team.rank)
-        self.lessons = lessons_for(state, material, photos, seed)
+        bench = bench_for(device, self.recipe, self.threads)
+        self.lessons = lessons_for(state, material, photos, bench, seed)
 
     def run(self, out: Path, minutes: float, stop: threading.Event) -> None:
         """Runs what is left of the schedule in `minutes`, or until `stop` is set."""
@@ -83,8 +84,9 @@ class Trainer:
         elapsed = reported = saved = validated = stopped = 0.0
         # Two halves of a step side by side, on a thread each, beat two threads on one half.
         halves = min(self.threads, 1 + self.recipe.reads_crops)
-        torch.set_num_threads(self.threads // halves)
-        with ThreadPoolExecutor(halves, initializer=self._enter_thread) as pool:
+        torch.set_num_threads(self.threads // halves if self.team.device.type == "cpu" else 1)
+        pool = ThreadPoolExecutor(halves, initializer=self._enter_thread)
+        with closing(self.lessons), pool:
             while state.progress < 1 and not stopped:
                 started = time.monotonic()
                 recent += self.step(pool)
@@ -179,7 +181,9 @@ class Trainer:
             self.state.description.trained.steps,
             self.team.size * sum(outcome.words for outcome in outcomes) / seconds,
             self.team.size * sum(outcome.tiles for outcome in outcomes) / seconds,
-            ", ".join(f"{name} {fmean(values):.3f}" for name, values in losses.items()),
+            ", ".join(
+                f"{name} {torch.stack(values).mean():.3f}" for name, values in losses.items()
+            ),
         )
 
     def _validate(self, out: Path) -> None:
@@ -198,7 +202,11 @@ class Trainer:
 
 
 def _starting_state(
-    origin: Weights | Description, material: Material, photos: Photos, pretrained: bool
+    origin: Weights | Description,
+    material: Material,
+    photos: Photos,
+    device: torch.device,
+    pretrained: bool,
 ) -> TrainingState:
     checkpoint = None
     if isinstance(origin, Description):
@@ -212,8 +220,6 @@ def _starting_state(
         weights = widened(origin, material.alphabet)
         description, network = copy.deepcopy(weights.description), load_network(weights)
     description.spellings = description.spellings | material.spellings
-    network.to(photos.device).to(memory_format=torch.channels_last)
+    network.to(device).to(memory_format=torch.channels_last)
     fine_tuning = isinstance(origin, Weights) and len(material.photos) < FULL_TRAINING_PHOTOS
-    return TrainingState(
-        description, network, fastest_precision(photos.device), fine_tuning, checkpoint
-    )
+    return TrainingState(description, network, fastest_precision(device), fine_tuning, checkpoint)
