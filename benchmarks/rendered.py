@@ -24,9 +24,14 @@ from streamspot.files import font_files
 from tests.scenes import backdrop
 
 COUNT = 40
-FONTS = [
-    p for p in font_files() if p.stem.startswith(("Karla", "Fantasque")) and "Italic" not in p.stem
-]
+# Karla's Tamil faces have no Latin letters.
+FONTS = list(
+    {
+        path.stem: path
+        for path in font_files()
+        if path.stem.startswith(("Karla-", "Fantasque")) and "Italic" not in path.stem
+    }.values()
+)
 WORDS = re.findall(
     r"\w+",
     "Exit Platform Loading Danger Hospital Parking Bakery Station Fragile Office Library Caution "

@@ -22,7 +22,7 @@ from streamspot.training.shards import Font, FontKind
 LINE_HEIGHT, BASELINE, CAP_HEIGHT = 56, 41, 30
 PEN = 24  # room on the left for a glyph that leans back
 # Arrows, shapes and dingbats: pasted like words, so that pasting alone does not mean text.
-SYMBOLS = "←↑→↓↔⇐⇒■▣▤▥▦▩▲▶▼◀◆◈◉●◐★☀☂☎☕☰☷☺♠♣♥♦♪♻♿⚑⚙⚠⚡✂✈✉✔✦✱✿❄❖➔➤"
+SYMBOLS = "←↑→↓↖↗↘↙⬅⬆⬇➡⬈⬉⬊⬋↔⇐⇒■▣▤▥▦▩▲▶▼◀◆◈◉●◐★☀☂☎☕☰☷☺♠♣♥♦♪♻♿⚑⚙⚠⚡✂✈✉✔✦✱✿❄❖➔➤"
 # Kana, Han and Hangul.
 FOREIGN_SCRIPTS, FOREIGN_GLYPHS = (
     (range(0x3041, 0x30F7), range(0x4E00, 0x9FA0), range(0xAC00, 0xD7A4)),

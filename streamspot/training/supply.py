@@ -23,8 +23,8 @@ CROP_COLUMNS, TILE_AREA = 16_000, 16 * 192 * 256
 
 @dataclass(frozen=True)
 class Mix:
-    real_crops: float = 0.15
-    signed_tiles: float = 0.42
+    real_crops: float = 0.24
+    signed_tiles: float = 0.36
     own_fonts: float = 0.4
     own_words: float = 0.5
     harsh: bool = True
