@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 import yaml
-from scipy.sparse.csgraph import connected_components
 
 from streamspot.errors import StreamspotError, cause_of
 from streamspot.files import read_text
-from streamspot.geometry import Floats, Pixels, intersections, quads_of
+from streamspot.geometry import Floats, Pixels
 from streamspot.pixels import read_only
 from streamspot.spotting.engine import Decoded, Engine, Job
 from streamspot.spotting.openvino_import import openvino
+from streamspot.spotting.pieces import joined
 from streamspot.spotting.strip import CROP_HEIGHT, STEP, STRETCH, Strip
 from streamspot_kernels.ctc import greedy_ctc
 from streamspot_kernels.roi_rotate import roi_rotate
@@ -88,31 +88,14 @@ class _Job:
         self._job, self._reader, self._image = job, reader, image
 
     def detections(self) -> list[Floats]:
-        return list(map(_joined, self._job.detections()))
+        # Scripts without spaces are often found in pieces that just touch.
+        return [joined(each, overlap=0, growth=np.inf) for each in self._job.detections()]
 
     def read(self, strip: Strip, shared: bool, logits: bool) -> Decoded:
         return self._reader.read(self._image, strip)
 
     def release(self) -> None:
         self._job.release()
-
-
-def _joined(detections: Floats) -> Floats:
-    """One box for pieces of a line that touch. Scripts without spaces are often found in pieces."""
-    x, y, _, height, angle, _, _ = detections.T
-    quads = quads_of(detections[:, :5])
-    across = (y - y[:, None]) * np.cos(angle)[:, None] - (x - x[:, None]) * np.sin(angle)[:, None]
-    touching = (intersections(quads, quads) > 0) & (np.abs(across) < 0.4 * height[:, None])
-    count, groups = connected_components(touching & (np.cos(angle - angle[:, None]) > 0.95))
-    joined = []
-    for members in (np.flatnonzero(groups == group) for group in range(count)):
-        longest = detections[members[detections[members, 2].argmax()]].copy()
-        cos, sin = np.cos(longest[4]), np.sin(longest[4])
-        axes = np.array([[cos, sin], [-sin, cos]])
-        local = quads[members].reshape(-1, 2) @ axes.T
-        longest[:2], longest[2:4] = (local.min(0) + local.max(0)) / 2 @ axes, np.ptp(local, axis=0)
-        joined.append(longest)
-    return np.array(joined, np.float32).reshape(-1, 7)
 
 
 def _model_file(place: str | Path) -> Path:

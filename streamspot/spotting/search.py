@@ -15,7 +15,9 @@ from streamspot.geometry import Floats, Pixels, wrapped
 from streamspot.pixels import MAX_PIXELS, halved
 from streamspot.spotting.alphabet import as_written
 from streamspot.spotting.engine import Engine, Job
-from streamspot.spotting.readings import UNCALIBRATED, Reading, without_overlaps
+from streamspot.spotting.lookalikes import settled
+from streamspot.spotting.pieces import joined, links, runs_of, whole
+from streamspot.spotting.readings import UNCALIBRATED, Reading, boxes_in, without_overlaps
 from streamspot.spotting.strip import SIDE_MARGIN, Strip, regions_of, steps_of
 from streamspot.spotting.weights import Description
 
@@ -26,6 +28,8 @@ SHRINK, MIN_SHRUNK_SIDE, MIN_SHRUNK_HEIGHT = 4, 96, 18
 STRIP_UNIT, MAX_STRIP_STEPS = 64, 448
 SURE_READING, SURE_DIRECTION = 0.8, 0.85
 UPRIGHT_BONUS = 1.5
+HOPELESS, TALLER = 0.08, 1.2  # a second look at an unsure word, in a taller box
+NUMBER_GAP = 0.12  # in heights: the detector often parts a number at its point or hyphen
 
 Owners = NDArray[np.int32]
 # Given detected boxes, the readings of those that need not be read again, by their index.
@@ -57,12 +61,15 @@ class Search:
 
     def __call__(self, image: Pixels) -> list[Reading]:
         """Every reading, however doubtful, that no better one overlaps."""
-        return self.start([image])()[0]
+        return self.start([image], still=True)()[0]
 
     def start(
-        self, images: Sequence[Pixels], recalls: Sequence[Recall | None] = ()
+        self, images: Sequence[Pixels], recalls: Sequence[Recall | None] = (), still: bool = False
     ) -> Callable[[], list[list[Reading]]]:
-        """Sets a GPU going on the images. Calling the result waits for their readings."""
+        """Sets a GPU going on the images. Calling the result waits for their readings.
+
+        In a `still` image unsure words get a second look, which in video the next frame gives.
+        """
         alike = defaultdict(list)
         for index, image in enumerate(images):
             for zoom in self.scales:
@@ -79,7 +86,7 @@ class Search:
             found: list[list[Reading]] = [[] for _ in images]
             for job, indices, kind in jobs:
                 its_recalls = [recalls[index] for index in indices] if recalls else []
-                for owner, reading in self._finish(job, kind, its_recalls):
+                for owner, reading in self._finish(job, kind, its_recalls, still):
                     found[indices[owner]].append(reading)
                 job.release()
             return list(map(without_overlaps, found))
@@ -95,9 +102,9 @@ class Search:
             job.release()
 
     def _finish(
-        self, job: Job, level: _Level, recalls: Sequence[Recall | None]
+        self, job: Job, level: _Level, recalls: Sequence[Recall | None], still: bool
     ) -> Iterator[tuple[int, Reading]]:
-        each = job.detections()
+        each = list(map(joined, job.detections()))
         detections = np.concatenate(each)
         owners = np.repeat(np.arange(len(each), dtype=np.int32), list(map(len, each)))
         usable = (detections[:, :2] < level.shape[1::-1]).all(axis=1)
@@ -109,10 +116,18 @@ class Search:
                 for index, known in recall(boxes).items():
                     usable[own[index]] = False
                     yield owner, known
-        owners = owners[usable]
-        for owner, words in zip(
-            owners.tolist(), self._read_both_ways(job, detections[usable], owners), strict=True
-        ):
+        detections, owners = detections[usable], owners[usable]
+        found = self._read_both_ways(job, detections, owners)
+        if still:
+            self._look_again(job, found, owners)
+        # These compete with their own pieces, once all are read.
+        runs = _parted_numbers(detections, owners, found)
+        if runs:
+            wholes = np.stack([whole(detections[run]) for run in runs])
+            their_owners = owners[[run[0] for run in runs]]
+            found += self._read_both_ways(job, wholes, their_owners)
+            owners = np.concatenate([owners, their_owners])
+        for owner, words in zip(owners.tolist(), found, strict=True):
             for reading in words:
                 reading.box[:4] *= level.scale
                 yield owner, reading
@@ -144,6 +159,20 @@ class Search:
                 best[index] = words
         return best
 
+    def _look_again(self, job: Job, found: list[list[Reading]], owners: Owners) -> None:
+        unsure = [
+            index
+            for index, words in enumerate(found)
+            if len(words) == 1 and HOPELESS < words[0].confidence < SURE_READING
+        ]
+        firsts = [found[index][0] for index in unsure]
+        boxes = boxes_in(firsts) * np.array([1, 1, 1, TALLER, 1], np.float32)
+        scores = np.array([reading.score for reading in firsts], np.float32)
+        seconds = self._read(job, boxes, scores, owners[unsure])
+        for index, first, words in zip(unsure, firsts, seconds, strict=True):
+            if len(words) == 1 and words[0].confidence > first.confidence:
+                words[0].box, found[index] = first.box, words
+
     def _read(self, job: Job, boxes: Floats, scores: Floats, owners: Owners) -> list[list[Reading]]:
         """The words in each box: none, one, or several where the reader saw spaces."""
         if not len(boxes):
@@ -166,12 +195,13 @@ class Search:
             for index, start, steps, length in places:
                 span = slice(start, start + length)
                 text = "".join([self.characters[label] for label in decoded.labels[span].tolist()])
-                whole = Reading(text, boxes[index], decoded.confidences[span], float(scores[index]))
+                line = Reading(text, boxes[index], decoded.confidences[span], float(scores[index]))
                 if decoded.logits is not None:
-                    whole.logits = decoded.logits[start : start + steps]
-                results.append(_split(whole, decoded.positions[span].tolist(), steps))
+                    line.logits = decoded.logits[start : start + steps]
+                results.append(_split(line, decoded.positions[span].tolist(), steps))
                 for reading in results[-1]:
-                    reading.text = self.spellings.get(reading.text) or as_written(reading.text)
+                    text = settled(reading.text, reading.certainties)
+                    reading.text = self.spellings.get(text) or as_written(text)
                     reading.calibrate(self.calibration)
         return results
 
@@ -195,26 +225,37 @@ def _pyramid(image: Pixels) -> Iterator[tuple[Pixels, int]]:
         yield image, scale
 
 
-def _split(whole: Reading, positions: list[float], steps: int) -> list[Reading]:
+def _split(line: Reading, positions: list[float], steps: int) -> list[Reading]:
     """The words of a reading, cut at its spaces. `positions` are its characters' steps."""
-    x, y, length, height, angle = whole.box.tolist()
+    x, y, length, height, angle = line.box.tolist()
     crop_length = length + 2 * SIDE_MARGIN * height
     words = []
-    for match in re.finditer(r"[^ ]+", whole.text):
+    for match in re.finditer(r"[^ ]+", line.text):
         if not any(map(str.isalnum, match[0])):
             continue
         start, end = match.span()
         first = positions[start - 1] if start else 0
-        last = positions[end] if end < len(whole.text) else steps
+        last = positions[end] if end < len(line.text) else steps
         left = max((first / steps - 0.5) * crop_length + 0.08 * height, -length / 2)
         right = min((last / steps - 0.5) * crop_length - 0.08 * height, length / 2)
         middle = (left + right) / 2
         centre = (x + middle * math.cos(angle), y + middle * math.sin(angle))
         box = np.array([*centre, max(right - left, 1), height, angle], np.float32)
-        words.append(Reading(match[0], box, whole.certainties[start:end], whole.score))
-        if whole.logits is not None:
-            words[-1].logits = whole.logits[int(first) : math.ceil(last)].copy()
+        words.append(Reading(match[0], box, line.certainties[start:end], line.score))
+        if line.logits is not None:
+            words[-1].logits = line.logits[int(first) : math.ceil(last)].copy()
     return words
+
+
+def _parted_numbers(
+    detections: Floats, owners: Owners, found: list[list[Reading]]
+) -> list[NDArray[np.intp]]:
+    """Runs of boxes that nearly touch, with a digit beside each gap."""
+    numeric = np.array([any(c.isdigit() for w in words for c in w.text) for words in found], bool)
+    if not numeric.any():
+        return []
+    linked = links(detections, -NUMBER_GAP) & (owners == owners[:, None])
+    return runs_of(linked & (numeric | numeric[:, None]))
 
 
 def _is_strangely_unread(words: list[Reading], detection: Floats) -> bool:

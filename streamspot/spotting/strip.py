@@ -10,7 +10,7 @@ from streamspot.geometry import Floats
 CROP_HEIGHT = 32
 STEP = 4  # columns of a crop to one CTC step
 SIDE_MARGIN, TOP_MARGIN = 0.2, 0.1  # around a box, in its heights
-STRETCH = 1.2  # gives narrow letters enough steps
+STRETCH = 1.1  # gives narrow letters enough steps
 MIN_STEPS, MAX_STEPS = 8, 400
 
 

@@ -71,7 +71,7 @@ class CropPlanner:
         if self.photos.words and kind < EMPTY_SHARE + self.real_share:
             index = dice.randrange(len(self.photos.words))
             aspect = (int(self.photos.cutout_widths[index]) - 2 * CUTOUT_MARGIN) / BOX_HEIGHT
-            aspect *= dice.log_uniform(0.75, 1.25)
+            aspect *= dice.log_uniform(0.82, 1.36)
             return _Order(self.photos.words[index], aspect, cutout=index)
         unread = typesetter.unread_style(dice) if kind > 1 - UNREAD_SHARE else None
         style = unread or typesetter.style(dice)
@@ -82,7 +82,7 @@ class CropPlanner:
         ]
         text = " ".join(min(choices, key=len) for choices in drafts)
         aspect = typesetter.length(text, style) / (1.3 * CAP_HEIGHT)
-        return _Order(text, aspect * dice.log_uniform(0.53, 1.3), style)
+        return _Order(text, aspect * dice.log_uniform(0.58, 1.42), style)
 
     def _planned(self, orders: list[_Order], width: int, dice: Dice) -> CropPlan:
         typesetter = self.typesetter

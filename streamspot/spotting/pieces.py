@@ -1,0 +1,48 @@
+"""Joins the pieces into which the detector sometimes breaks a word."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamspot.geometry import Floats, quads_of
+
+# In word heights. Each piece's box reaches on into its word, where those of two words hardly meet.
+MIN_OVERLAP, MAX_OFFSET = 0.35, 0.3
+MAX_GROWTH, MAX_TURN = 1.5, 0.3
+
+
+def joined(detections: Floats, overlap: float = MIN_OVERLAP, growth: float = MAX_GROWTH) -> Floats:
+    """Rows of (box, score, chance of reading backwards), with one for each run of pieces."""
+    runs = runs_of(links(detections, overlap, growth))
+    if not runs:
+        return detections
+    alone = np.delete(detections, np.concatenate(runs), axis=0)
+    return np.vstack([alone, *(whole(detections[run]) for run in runs)])
+
+
+def links(detections: Floats, overlap: float, growth: float = MAX_GROWTH) -> NDArray[np.bool_]:
+    """[N, N]: which lie in line, are of like height, and overlap by this many heights."""
+    x, y, length, height, angle = detections[:, :5].T
+    dx, dy, cos, sin = x - x[:, None], y - y[:, None], np.cos(angle), np.sin(angle)
+    along, across = np.abs(dx * cos + dy * sin), np.abs(dy * cos - dx * sin)
+    lower, higher = np.minimum(height, height[:, None]), np.maximum(height, height[:, None])
+    linked = (length + length[:, None]) / 2 - along > overlap * lower
+    linked &= (across < MAX_OFFSET * higher) & (higher < growth * lower)
+    linked &= np.abs(angle - angle[:, None]) < MAX_TURN
+    return np.asarray(linked & linked.T)
+
+
+def runs_of(linked: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
+    """The groups of two or more that links connect."""
+    run, joining = np.arange(len(linked)), np.argwhere(np.triu(linked, 1))
+    for first, second in joining.tolist():
+        run[run == run[second]] = run[first]
+    return [np.flatnonzero(run == each) for each in np.unique(run[joining])]
+
+
+def whole(pieces: Floats) -> Floats:
+    row = np.average(pieces, axis=0, weights=pieces[:, 2] * pieces[:, 5]).astype(np.float32)
+    cos, sin = np.cos(row[4]), np.sin(row[4])
+    axes = np.array([[cos, sin], [-sin, cos]])
+    local = quads_of(pieces[:, :5]).reshape(-1, 2) @ axes.T
+    row[:2], row[2:4] = (local.min(0) + local.max(0)) / 2 @ axes, np.ptp(local, axis=0)
+    return np.asarray(row)
