@@ -9,7 +9,6 @@ the same words, but neither takes the backbone's features nor sends it a gradien
 import sys
 import tempfile
 import threading
-import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.common import print_table
+from benchmarks.common import best_seconds, print_table
 from streamspot.sources.images import decode_image
 from streamspot.spotting.openvino_engine import OpenVinoEngine
 from streamspot.spotting.search import Search
@@ -31,10 +30,8 @@ READING_FROM_STEP = 200  # a short run would hardly reach the usual one
 
 def train(data: Path, minutes: float, out: Path, shared: bool) -> None:
     trainer = trainer_for(out, data, scratch=True, device="cpu", threads=1)
-    trainer.recipe, trainer.held_out = (
-        replace(trainer.recipe, reading_from_step=READING_FROM_STEP),
-        [],
-    )
+    trainer.lessons.recipe = replace(trainer.recipe, reading_from_step=READING_FROM_STEP)
+    trainer.held_out = []
     if not shared:  # the layer that joins the two starts at zero, and so stays there
         trainer.state.network.reader.from_shared.weight.register_hook(torch.zeros_like)
     trainer.run(out, minutes, threading.Event())
@@ -45,15 +42,13 @@ def score(path: Path, shared: bool, photos: list[Photo]) -> dict:
     search = Search(OpenVinoEngine(weights), weights.description, shared)
     tally = validate(search, photos).tally
     images = [decode_image(photo.image) for photo in photos]
-    started = time.perf_counter()
-    for image in images:
-        search(image)
+    seconds = best_seconds(lambda: list(map(search, images)), 2)
     return {
         "networks": "shared" if shared else "separate",
         "steps": weights.description.trained.steps,
         "detection F": tally.detection()["f"],
         "end-to-end F": tally.end_to_end()["f"],
-        "ms": 1000 * (time.perf_counter() - started) / len(images),
+        "ms": 1000 * seconds / len(images),
     }
 
 

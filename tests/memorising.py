@@ -27,8 +27,8 @@ def memorise(architecture, photos, steps, out, pretrained=False):
     pixels = torch.tensor(np.stack([scene.pixels for scene in scenes])).permute(0, 3, 1, 2).float()
     tiles, size = [Tile(scene.quads, scene.texts) for scene in scenes], pixels.shape[2:]
     targets = targets_of(words_of(tiles, *size), *size, pixels.device)
-    trainer.lessons.next_tiles = lambda: (TileBatch(pixels, tiles), targets)
-    trainer.recipe = replace(trainer.recipe, reads_crops=False)
+    trainer.lessons.supply.tiles = lambda: (TileBatch(pixels, tiles), targets)
+    trainer.lessons.recipe = replace(trainer.recipe, reads_crops=False)
     with ThreadPoolExecutor(1) as pool:
         for step in range(steps):
             trainer.state.progress = step / steps

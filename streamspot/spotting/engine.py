@@ -32,6 +32,12 @@ class Decoded(NamedTuple):
     positions: Floats
     logits: Floats | None = None
 
+    @classmethod
+    def of(cls, scores: Floats, strip: Strip, logits: bool) -> "Decoded":
+        """With `logits`, it keeps a copy of the scores, since a runtime reuses its buffer."""
+        labels = greedy_ctc(scores, strip.starts, strip.steps)
+        return cls(*labels)._replace(logits=scores.copy() if logits else None)
+
 
 class Job(Protocol):
     """Images of one size, on their way through an engine. Jobs are finished in their order."""
@@ -80,7 +86,7 @@ class _CpuJob:
         self._shared: Floats | None = None
 
     def detections(self) -> list[Floats]:
-        image = _padded(self._image)
+        image = padded(self._image)
         whole = image.shape[0] * image.shape[1] <= MAX_AREA
         maps, self._shared = self._engine.run_detector(image) if whole else self._run_tiled(image)
         return [decode_boxes(maps, SCORE_THRESHOLD)]
@@ -99,8 +105,7 @@ class _CpuJob:
                 self._shared, float(STRIDE), strip.regions, strip.starts, strip.steps, features
             )
         scores = self._engine.run_reader(crops, features, strip.mask())
-        decoded = Decoded(*greedy_ctc(scores, strip.starts, strip.steps))
-        return decoded._replace(logits=scores.copy()) if logits else decoded
+        return Decoded.of(scores, strip, logits)
 
     def _run_tiled(self, image: Pixels) -> tuple[Floats, Floats]:
         stitched: list[Floats] = []
@@ -134,6 +139,6 @@ def rounded_up(side: int) -> int:
     return -(-side // SIDE_UNIT) * SIDE_UNIT
 
 
-def _padded(image: Pixels) -> Pixels:
-    below, beside = (rounded_up(side) - side for side in image.shape[:2])
+def padded(image: Pixels, unit: int = SIDE_UNIT) -> Pixels:
+    below, beside = (-side % unit for side in image.shape[:2])
     return np.asarray(cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_CONSTANT))

@@ -9,11 +9,10 @@ from torch import Tensor
 
 from streamspot.geometry import Floats, Pixels
 from streamspot.spotting.architectures import load_network
-from streamspot.spotting.engine import Decoded, rounded_up
+from streamspot.spotting.engine import Decoded, padded
 from streamspot.spotting.sampling import channels_last
 from streamspot.spotting.strip import Strip
 from streamspot.spotting.weights import Weights
-from streamspot_kernels.ctc import greedy_ctc
 
 
 def fastest_precision(device: torch.device) -> torch.dtype:
@@ -49,9 +48,8 @@ class _PlainJob:
     def _outputs(self) -> tuple[Tensor, Tensor, Tensor]:
         """The pixels, the maps and the shared features."""
         engine = self._engine
-        below, beside = (rounded_up(side) - side for side in self._image.shape[:2])
-        pixels = torch.tensor(self._image[None], device=engine.device).permute(0, 3, 1, 2).float()
-        pixels = channels_last(torch.nn.functional.pad(pixels, (0, beside, 0, below)))
+        pixels = torch.tensor(padded(self._image)[None], device=engine.device)
+        pixels = channels_last(pixels.permute(0, 3, 1, 2).float())
         with autocast(engine.device, engine.precision):
             maps, shared = engine.network.detector(pixels)
         return pixels, maps, shared
@@ -67,8 +65,7 @@ class _PlainJob:
         scores = np.zeros((strip.length, words.shape[1]), np.float32)
         for word, start, steps in zip(words.numpy(), strip.starts, strip.steps, strict=True):
             scores[start : start + steps] = word.T[:steps]
-        decoded = Decoded(*greedy_ctc(scores, strip.starts, strip.steps))
-        return decoded._replace(logits=scores) if logits else decoded
+        return Decoded.of(scores, strip, logits)
 
     def release(self) -> None:
         self.__dict__.pop("_outputs", None)

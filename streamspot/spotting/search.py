@@ -14,7 +14,7 @@ from streamspot.errors import StreamspotError, UsageError
 from streamspot.geometry import Floats, Pixels, wrapped
 from streamspot.pixels import MAX_PIXELS, halved
 from streamspot.spotting.alphabet import as_written
-from streamspot.spotting.engine import Engine, Job
+from streamspot.spotting.engine import Engine, Job, padded
 from streamspot.spotting.lookalikes import settled
 from streamspot.spotting.pieces import joined, links, runs_of, whole
 from streamspot.spotting.readings import UNCALIBRATED, Reading, boxes_in, without_overlaps
@@ -24,8 +24,8 @@ from streamspot.spotting.weights import Description
 MIN_HEIGHT, MAX_SCALE = 5, 4
 # Letters too large for the network are found in copies of the image, each a quarter as wide.
 SHRINK, MIN_SHRUNK_SIDE, MIN_SHRUNK_HEIGHT = 4, 96, 18
-# Each new length of a strip costs a runtime a compilation, and memory for good.
-STRIP_UNIT, MAX_STRIP_STEPS = 64, 448
+# Each new shape costs a runtime a compilation, and memory for good.
+STRIP_UNIT, MAX_STRIP_STEPS, SHRUNK_UNIT = 64, 448, 128
 SURE_READING, SURE_DIRECTION = 0.8, 0.85
 UPRIGHT_BONUS = 1.5
 HOPELESS, TALLER = 0.08, 1.2  # a second look at an unsure word, in a taller box
@@ -74,6 +74,7 @@ class Search:
         for index, image in enumerate(images):
             for zoom in self.scales:
                 for level, shrunk in _pyramid(_zoomed(image, zoom)):
+                    level = padded(level, SHRUNK_UNIT) if still and shrunk > 1 else level
                     lowest = MIN_HEIGHT if shrunk == 1 else MIN_SHRUNK_HEIGHT
                     alike[_Level(level.shape, shrunk / zoom, lowest)].append((index, level))
         jobs, size = [], self.engine.batch_size

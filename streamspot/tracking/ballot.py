@@ -13,7 +13,7 @@ MAX_SPELLINGS = 8
 DOUBT = 1.0  # votes for no text, so that a few weak readings are not unanimous
 CARRIED_WEIGHT = 0.3
 # Weights of `Ballot.evidence`, from `python -m benchmarks.tracking FOLDER --fit`.
-CALIBRATION = (-1.63, 0.59, 2.81)
+CALIBRATION = (-2.61, 0.42, 4.27)
 
 
 @dataclass(slots=True)

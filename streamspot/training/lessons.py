@@ -1,7 +1,8 @@
 """The two halves of a training step: crops for the reader, tiles for the whole network."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -34,6 +35,10 @@ class Outcome:
     tiles: int = 0
 
 
+Lesson = Callable[[], Outcome]
+Half = Callable[[], Lesson]  # of a step
+
+
 class Lessons:
     def __init__(
         self,
@@ -45,11 +50,22 @@ class Lessons:
     ) -> None:
         self.network, self.recipe, self.alphabet = network, recipe, alphabet
         self.supply, self.precision = supply, precision
-        self.next_crops, self.next_tiles, self.close = supply.crops, supply.tiles, supply.close
+        self.close = supply.close
+
+    def halves(self, step: int) -> list[Half]:
+        """Each makes a batch, and gives the lesson to learn from it."""
+        tiles = partial(self.tile_lesson, step >= self.recipe.reading_from_step)
+        return [tiles, self.crop_lesson] if self.recipe.reads_crops else [tiles]
+
+    def tile_lesson(self, joint: bool = True) -> Lesson:
+        return partial(self._spot_tiles, *self.supply.tiles(), joint)
+
+    def crop_lesson(self) -> Lesson:
+        return partial(self._read_crops, self.supply.crops())
 
     @cached_property
     def _samples(self) -> list[tuple[Tensor, Tensor]]:
-        return [(self.next_tiles()[0].pixels, self.next_crops().pixels) for _ in range(3)]
+        return [(self.supply.tiles()[0].pixels, self.supply.crops().pixels) for _ in range(3)]
 
     def show_samples(self, network: SpottingNetwork) -> None:
         """Runs a network on the same few training batches each time."""
@@ -58,7 +74,7 @@ class Lessons:
                 network.detector(tiles)
                 network.reader(crops)
 
-    def read_crops(self, batch: CropBatch) -> Outcome:
+    def _read_crops(self, batch: CropBatch) -> Outcome:
         """Without shared features, so that the reader also works when the backbone has not run."""
         with self.autocast():
             logits = self.network.reader(batch.pixels)
@@ -66,7 +82,7 @@ class Lessons:
         loss = reading_loss(logits, steps, batch.texts, self.alphabet)
         return Outcome(self.gradients(loss), {"crops": loss.detach()}, words=len(batch.texts))
 
-    def spot_tiles(self, batch: TileBatch, targets: Targets, joint: bool) -> Outcome:
+    def _spot_tiles(self, batch: TileBatch, targets: Targets, joint: bool) -> Outcome:
         with self.autocast():
             maps, shared = self.network.detector(batch.pixels)
         maps = maps.permute(0, 2, 3, 1).float()

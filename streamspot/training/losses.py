@@ -51,8 +51,8 @@ def reading_loss(
     total = functional.ctc_loss(
         logits[:, :, 0].permute(2, 0, 1).float().log_softmax(2),
         torch.from_numpy(labels.astype(np.int64)).to(logits.device),
-        tuple(steps),
-        tuple(map(len, texts)),
+        torch.from_numpy(np.array(steps, np.int64)),
+        torch.from_numpy(np.fromiter(map(len, texts), np.int64)),
         reduction="sum",
         zero_infinity=True,
     )

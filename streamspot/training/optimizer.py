@@ -33,7 +33,7 @@ class Optimizer:
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor], rate: float) -> None:
         norm = float(nn.utils.get_total_norm(gradients))
-        if not norm < torch.inf:
+        if not 0 < norm < torch.inf:  # this part had no lesson, or a broken one
             return
         if norm > MAX_GRADIENT_NORM:
             gradients = torch._foreach_mul(list(gradients), MAX_GRADIENT_NORM / norm)

@@ -10,7 +10,6 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import torch
 from msgspec.structs import replace
@@ -25,7 +24,7 @@ from streamspot.spotting.quantise import measure_ranges
 from streamspot.spotting.search import Search
 from streamspot.spotting.weights import Description, Weights
 from streamspot.training.curriculum import bench_for, lessons_for
-from streamspot.training.lessons import Outcome
+from streamspot.training.lessons import Lesson, Outcome
 from streamspot.training.material import Material
 from streamspot.training.photos import Photos
 from streamspot.training.recipes import RECIPES, initialise
@@ -58,7 +57,7 @@ class Trainer:
         torch.manual_seed(0)
         self.team, self.held_out = team, material.held_out
         self.threads = max(1, threads or usable_cores() // team.on_this_machine)
-        self.batches: list[Future[Any]] = []
+        self._ready: list[Future[Lesson]] = []
         device, alphabet = team.device, material.alphabet
         photos = Photos(material.photos, material.crops, alphabet)
         self.state = state = _starting_state(origin, material, photos, device, pretrained)
@@ -83,7 +82,7 @@ class Trainer:
         recent: list[Outcome] = []
         elapsed = reported = saved = validated = stopped = 0.0
         # Two halves of a step side by side, on a thread each, beat two threads on one half.
-        halves = min(self.threads, 1 + self.recipe.reads_crops)
+        halves = min(self.threads, len(self.lessons.halves(0)))
         torch.set_num_threads(self.threads // halves if self.team.device.type == "cpu" else 1)
         pool = ThreadPoolExecutor(halves, initializer=self._enter_thread)
         with closing(self.lessons), pool:
@@ -110,15 +109,11 @@ class Trainer:
             self._validate(out)
 
     def step(self, pool: ThreadPoolExecutor) -> list[Outcome]:
-        state, trained, lessons = self.state, self.state.description.trained, self.lessons
-        (tiles, targets), *crops = (
-            batch.result() for batch in self.batches or self._order_batches(pool)
-        )
-        joint = trained.steps >= self.recipe.reading_from_step
-        halves = [pool.submit(lessons.spot_tiles, tiles, targets, joint)]
-        halves += [pool.submit(lessons.read_crops, batch) for batch in crops]
+        state, trained = self.state, self.state.description.trained
+        ready = self._ready or self._prepare(pool, trained.steps)
+        halves = list(map(pool.submit, [lesson.result() for lesson in ready]))
         # Whichever half ends first makes the next batches instead of waiting.
-        self.batches = self._order_batches(pool)
+        self._ready = self._prepare(pool, trained.steps + 1)
         outcomes = [half.result() for half in halves]
         gradients = {}
         for index, parameter in enumerate(state.network.parameters()):
@@ -154,7 +149,7 @@ class Trainer:
             return
         average, description = self.state.average.eval(), self.state.description
         if isinstance(average, Network):
-            wait(self.batches)
+            wait(self._ready)
             with torch.no_grad():
                 ranges = measure_ranges(average, partial(self.lessons.show_samples, average))
             # A user's few pictures may be calmer than those that the weights will meet.
@@ -162,11 +157,8 @@ class Trainer:
             description.ranges = {name: max(v, before.get(name, 0)) for name, v in ranges.items()}
         self.state.save(out)
 
-    def _order_batches(self, pool: ThreadPoolExecutor) -> list[Future[Any]]:
-        orders: list[Future[Any]] = [pool.submit(self.lessons.next_tiles)]
-        return (
-            [*orders, pool.submit(self.lessons.next_crops)] if self.recipe.reads_crops else orders
-        )
+    def _prepare(self, pool: ThreadPoolExecutor, step: int) -> list[Future[Lesson]]:
+        return [pool.submit(half) for half in self.lessons.halves(step)]
 
     def _report(self, outcomes: list[Outcome], seconds: float, place: str) -> None:
         if not self.team.leads:
