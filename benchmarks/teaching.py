@@ -1,21 +1,27 @@
 """Teaches the shipped weights a typeface or an alphabet, and checks what they keep.
 
-    python -m benchmarks.teaching FONT WORD_LIST MINUTES FOLDER...
+    python -m benchmarks.teaching FONT WORD_LIST MINUTES FOLDER... [--photos]
 
 A tenth of the words is kept from training, and drawn in the font to test on. The folders hold
-labelled photos that training never sees.
+labelled photos that training never sees. With --photos, training gets labelled pictures of signs in
+place of the font and the words.
 """
 
 import random
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from benchmarks.common import command, print_table
 from benchmarks.signs import lettered, mounted, write_set
 
+PHOTOS = 200
 
-def main(font: Path, word_list: Path, minutes: str, folders: list[Path], scratch: Path) -> None:
+
+def main(
+    font: Path, word_list: Path, minutes: str, folders: list[Path], scratch: Path, photos: bool
+) -> None:
     words = sorted(
         {w.lower() for w in word_list.read_text("utf-8").split() if w.isalpha() and 2 < len(w) < 11}
     )
@@ -23,25 +29,20 @@ def main(font: Path, word_list: Path, minutes: str, folders: list[Path], scratch
     unseen, taught = words[: len(words) // 10], words[len(words) // 10 :]
     (scratch / "words.txt").write_text("\n".join(taught), "utf-8")
 
-    def draw(chance):
+    def draw(words, chance):
         casing = chance.choice([str.upper, str.capitalize, str.lower])
-        lines = [casing(str(word)) for word in chance.choice(unseen, 3)]
+        lines = [casing(words[index]) for index in chance.integers(len(words), size=3)]
         return mounted(
             lettered(lines, font, int(chance.integers(28, 60))), chance, chance.normal(0, 5)
         )
 
-    signs, out = write_set(scratch / "signs", 100, draw), scratch / "taught.safetensors"
-    command(
-        "train",
-        "--fonts",
-        font,
-        "--words",
-        scratch / "words.txt",
-        "--out",
-        out,
-        "--minutes",
-        minutes,
-    )
+    signs, out = write_set(scratch / "signs", 100, partial(draw, unseen)), scratch / "taught"
+    material = ["--fonts", font, "--words", scratch / "words.txt"]
+    if photos:
+        # Other seeds than the test's, or both would have the same backdrops.
+        drawn = write_set(scratch / "photos", PHOTOS, lambda c: draw(taught, c.spawn(1)[0]))
+        material = ["--data", drawn]
+    command("train", *material, "--out", out, "--minutes", minutes)
     rows = []
     for name, options in (("before", []), ("after", ["--model", out])):
         own, *others = (
@@ -55,5 +56,7 @@ def main(font: Path, word_list: Path, minutes: str, folders: list[Path], scratch
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(*map(Path, sys.argv[1:3]), sys.argv[3], list(map(Path, sys.argv[4:])), Path(folder))
+    font, words, minutes, *folders = (each for each in sys.argv[1:] if each != "--photos")
+    with tempfile.TemporaryDirectory() as scratch:
+        places = list(map(Path, folders))
+        main(Path(font), Path(words), minutes, places, Path(scratch), "--photos" in sys.argv)

@@ -48,8 +48,7 @@ def lessons_for(
         _lessons(state, material, photos, mix, bench, seed),
         _lessons(state, material.usual(), no_photos, Mix(), bench, seed + 2),
         state.starting_network(),
-        # Letters are the reader's matter. Only photos have much to teach the detector.
-        crops_per_tiles=1 if material.photos else 7,
+        photos=bool(material.photos),
     )
 
 

@@ -42,7 +42,8 @@ class Material:
 
     def usual(self) -> "Material":
         """Without anything of the user's."""
-        return Material(self.alphabet, fonts=self.fonts or self.own_fonts, words=self.words)
+        alphabet = self.alphabet.removesuffix(self.new_characters)
+        return Material(alphabet, fonts=self.fonts or self.own_fonts, words=self.words)
 
     def mixed_fonts(self, own_share: float) -> list[Font]:
         return _mixed(self.fonts, self.own_fonts, own_share)

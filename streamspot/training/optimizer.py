@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 MUON_RATE, MUON_MOMENTUM, MUON_DECAY = 0.012, 0.95, 0.02
 ADAM_RATE, ADAM_BETAS = 0.003, (0.9, 0.99)
-MAX_GRADIENT_NORM, TETHER = 5.0, 0.003
+MAX_GRADIENT_NORM, TETHER, HEAD_BOOST = 5.0, 0.003, 10
 
 
 class Optimizer:
@@ -41,7 +41,10 @@ class Optimizer:
         if starts := self._all("start", self.parameters):
             torch._foreach_lerp_(list(self.parameters.values()), starts, rate * TETHER)
         named = dict(zip(self.parameters, gradients, strict=True))
-        self._adam({n: g for n, g in named.items() if f"{n}.square" in self.state}, rate)
+        # New characters' rows have far to go, and a last layer cannot harm the features.
+        head_rate = rate * (HEAD_BOOST if starts else 1)
+        rates = {n: head_rate if n.startswith("head.") else rate for n in named}
+        self._adam({n: g for n, g in named.items() if f"{n}.square" in self.state}, rates)
         alike: dict[torch.Size, dict[str, Tensor]] = defaultdict(dict)
         for name, gradient in named.items():
             if f"{name}.square" not in self.state:
@@ -52,15 +55,15 @@ class Optimizer:
     def _all(self, kind: str, names: Iterable[str]) -> list[Tensor]:
         return [self.state[key] for name in names if (key := f"{name}.{kind}") in self.state]
 
-    def _adam(self, named: dict[str, Tensor], rate: float) -> None:
+    def _adam(self, named: dict[str, Tensor], rates: dict[str, float]) -> None:
         gradients, steps = list(named.values()), int(self.state["steps"])
         means, squares = self._all("mean", named), self._all("square", named)
         torch._foreach_lerp_(means, gradients, 1 - ADAM_BETAS[0])
         torch._foreach_lerp_(squares, torch._foreach_pow(gradients, 2), 1 - ADAM_BETAS[1])
         spreads = torch._foreach_sqrt(torch._foreach_div(squares, 1 - ADAM_BETAS[1] ** steps))
         torch._foreach_add_(spreads, 1e-8)
-        size = rate * ADAM_RATE / (1 - ADAM_BETAS[0] ** steps)
-        torch._foreach_addcdiv_([self.parameters[n] for n in named], means, spreads, -size)
+        sizes = [-rates[name] * ADAM_RATE / (1 - ADAM_BETAS[0] ** steps) for name in named]
+        torch._foreach_addcdiv_([self.parameters[n] for n in named], means, spreads, sizes)
 
     def _muon(self, named: dict[str, Tensor], rate: float, decay: float) -> None:
         """For weights of one shape."""

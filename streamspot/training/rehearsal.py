@@ -13,23 +13,26 @@ from torch.nn import functional
 from streamspot.spotting.architectures import SpottingNetwork
 from streamspot.training.lessons import Half, Lesson, Lessons, Outcome
 
-READER_WEIGHT, DETECTOR_WEIGHT = 30.0, 15.0
+READER_WEIGHT, DETECTOR_WEIGHT = 10.0, 15.0
+CROPS_PER_TILES = 7  # where only the reader learns
 
 
 class Rehearsal:
     """Sets lessons on the user's material beside rehearsals of the usual kind."""
 
-    def __init__(
-        self, new: Lessons, old: Lessons, teacher: SpottingNetwork, crops_per_tiles: int
-    ) -> None:
+    def __init__(self, new: Lessons, old: Lessons, teacher: SpottingNetwork, photos: bool) -> None:
+        """Only with `photos` does the detector learn."""
         self._new, self._old, self._teacher = new, old, teacher.eval().requires_grad_(False)
-        self._crops_per_tiles = crops_per_tiles if new.recipe.reads_crops else 0
+        self._photos = photos
         self.show_samples = new.show_samples
 
     def halves(self, step: int) -> list[Half]:
-        if step % (self._crops_per_tiles + 1):
-            return [self._new.crop_lesson, self._crop_rehearsal]
-        return [self._new.tile_lesson, self._tile_rehearsal]
+        new = self._new
+        if not new.recipe.reads_crops or (self._photos and step % 2):
+            return [new.tile_lesson, self._tile_rehearsal]
+        # Tiles also teach the reader what the shared features make of the new letters.
+        on_tiles = not self._photos and step % (CROPS_PER_TILES + 1) == 0
+        return [new.tile_lesson if on_tiles else new.crop_lesson, self._crop_rehearsal]
 
     def close(self) -> None:
         self._new.close()

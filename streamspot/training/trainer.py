@@ -35,8 +35,9 @@ from streamspot.training.validation import validate
 log = logging.getLogger(__name__)
 
 WARM_UP_STEPS, DECAY_SHARE = 100, 0.7
-# With fewer photos than this, trained weights are fine-tuned: with rehearsal, at lower rates.
-FULL_TRAINING_PHOTOS, FINE_TUNING_RATES = 1000, {"reader": 0.25, "detector": 0.06}
+# With fewer photos than this, trained weights are fine-tuned: with rehearsal, and at rates so
+# low that the noise of a CPU's small batches does not undo what a GPU's large ones taught.
+FULL_TRAINING_PHOTOS, FINE_TUNING_RATES = 1000, {"reader": 0.05, "detector": 0.015}
 SAVE_SECONDS, REPORT_SECONDS, VALIDATE_SECONDS = 120, 60, 900
 MAX_STEP_SECONDS = 20  # a longer step means that the process was paused
 
@@ -65,6 +66,8 @@ class Trainer:
         self.rates = dict.fromkeys(state.optimizers, self.recipe.rate)
         if state.fine_tuning:
             self.rates = {name: rate * FINE_TUNING_RATES[name] for name, rate in self.rates.items()}
+            if not material.photos:  # drawn scenes would only make it forget real ones
+                self.rates["detector"] = 0
         log.info(
             "%s on %s: %d photos, %d real words, %d fonts; %d photos held out",
             *("fine-tuning" if state.fine_tuning else "training", device, len(material.photos)),
