@@ -5,7 +5,6 @@ python -m benchmarks.cuda [FRAMES]
 
 import sys
 import time
-from collections import deque
 from itertools import cycle, islice
 from statistics import median
 
@@ -25,17 +24,14 @@ from streamspot.spotting.strip import Strip
 from streamspot.spotting.torch_engine import TorchEngine
 from streamspot.spotting.weights import Weights
 from streamspot_kernels import cuda as kernels
+from tests.helpers import in_flight
 
 CONFIDENT, NEEDED_AGREEMENT = 0.8, 0.99
 
 
-def in_flight(search: Search, frames: list, count: int) -> list:
-    pending, results, supply = deque(), [], islice(cycle(frames), count)
-    while batch := list(islice(supply, search.engine.batch_size)):
-        pending.append(search.start(batch))
-        if len(pending) == search.engine.depth:
-            results += pending.popleft()()
-    return results + [readings for finish in pending for readings in finish()]
+def spotted(search: Search, frames: list, count: int) -> list:
+    supply = islice(cycle(frames), count)
+    return in_flight(search, iter(lambda: list(islice(supply, search.engine.batch_size)), []))
 
 
 def agreement(found: list, expected: list) -> float:
@@ -101,9 +97,9 @@ def main(count: int) -> bool:
         ("plain torch", PlainEngine(weights, "cuda"), 0.05),
     ):
         search = Search(engine, weights.description)
-        in_flight(search, frames, round(share * 8 * len(frames)))  # captures the graphs
+        spotted(search, frames, round(share * 8 * len(frames)))  # captures the graphs
         started = time.perf_counter()
-        found = in_flight(search, frames, round(share * count))
+        found = spotted(search, frames, round(share * count))
         rate = len(found) / (time.perf_counter() - started)
         single = median(best_seconds(lambda s=search, f=frame: s(f), 3) for frame in frames)
         same = 100 * agreement(found, expected)

@@ -16,8 +16,9 @@ from streamspot import Word
 from streamspot.evaluation.labels import DO_NOT_CARE, icdar_text, labelled_photos
 from streamspot.geometry import boxes_of, quad_points
 from streamspot.sources.images import read_image
+from streamspot.spotting import ARCHITECTURES
 from streamspot.spotting.architectures import load_network
-from streamspot.spotting.weights import ARCHITECTURES, Weights
+from streamspot.spotting.weights import Weights
 from streamspot.training.labelled import labelled_records
 from tests.memorising import memorise
 

@@ -6,8 +6,11 @@ python -m benchmarks.video FOLDER                    accuracy on filmed clips, a
 
 import sys
 import time
+import tomllib
 from pathlib import Path
 from unittest.mock import patch
+
+from msgspec import to_builtins
 
 from benchmarks.common import command, frames_of, print_table
 from benchmarks.rival import RapidOcr, rival_messages
@@ -17,6 +20,15 @@ from streamspot.evaluation.video_labels import labelled_videos
 from streamspot.evaluation.video_scoring import evaluate_videos
 from streamspot.spotting.openvino_engine import OpenVinoEngine
 from streamspot.text import plain
+
+VISIBLE = tomllib.loads(Path(__file__).with_name("clip_words.toml").read_text("utf-8"))
+
+
+def false_events(clip: Path, messages: list[dict]) -> int:
+    """Each `appeared` or `changed` whose text is not in the clip, if its words are known."""
+    visible = set(map(plain, VISIBLE.get(clip.stem, "").split()))
+    told = [plain(m["text"]) for m in messages if m["type"] in ("appeared", "changed")]
+    return sum(text not in visible for text in told) if visible else 0
 
 
 def speed(clips: list[str]) -> None:
@@ -37,6 +49,8 @@ def speed(clips: list[str]) -> None:
                 "words listed": len(words),
                 "told by RapidOCR": len(words.intersection(theirs)),
                 "told by streamspot": len(words.intersection(ours)),
+                "its false events": false_events(Path(name), to_builtins(messages)),
+                "our false events": false_events(Path(name), run.lines),
                 "its tracks": len(theirs),
                 "our tracks": len(ours),
             }

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
 COMMAND = [sys.executable, "-m", "streamspot"]
 PATIENCE = 60  # seconds; only a failing test waits this long
+ONE_EXIT = [("appeared", "EXIT"), ("lost", "EXIT")]
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the data in ../shared/data")
 
@@ -88,3 +90,13 @@ def story(events):
         for e in events
     ]
     return [pair for pair in pairs if pair[1] is not None]
+
+
+def in_flight(search, batches):
+    """The readings of every frame, with as many batches under way as the engine takes."""
+    pending, results = deque(), []
+    for batch in batches:
+        pending.append(search.start(batch))
+        if len(pending) == search.engine.depth:
+            results += pending.popleft()()
+    return results + [readings for finish in pending for readings in finish()]

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from collections import deque
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ from streamspot.spotting import devices
 from streamspot.spotting.search import Search
 from streamspot.spotting.torch_engine import TorchEngine
 from streamspot.spotting.weights import Weights
-from tests.helpers import ROOT, story, streamspot
+from tests.helpers import ROOT, in_flight, story, streamspot
 from tests.scenes import read_video, sign
 
 WEIGHTS = Weights.load()
@@ -28,15 +27,6 @@ def gpu(monkeypatch):
 
     monkeypatch.setattr(devices, "cuda_engine", lambda weights: CudaEngine(weights, torch.float32))
     return LazyGpu(monkeypatch)
-
-
-def in_flight(search, batches):
-    pending, results = deque(), []
-    for batch in batches:
-        pending.append(search.start(batch))
-        if len(pending) == search.engine.depth:
-            results += pending.popleft()()
-    return results + [readings for finish in pending for readings in finish()]
 
 
 def summary(results):

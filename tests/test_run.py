@@ -17,10 +17,18 @@ import pytest
 from streamspot import Stream, StreamspotError, UsageError, messages, watch
 from streamspot.spotting.search import Search
 from streamspot.tracking.tracker import Tracker
-from tests.helpers import COMMAND, DATA, ROOT, needs_data, running, story, streamspot, wait_until
+from tests.helpers import (
+    COMMAND,
+    DATA,
+    ONE_EXIT,
+    ROOT,
+    needs_data,
+    running,
+    story,
+    streamspot,
+    wait_until,
+)
 from tests.scenes import backdrop, drifting, paint_sign, sign, write_video
-
-ONE_EXIT = [("appeared", "EXIT"), ("lost", "EXIT")]
 
 
 def test_the_demo_tells_of_each_sign_once():

@@ -26,6 +26,7 @@ from streamspot.spotting.search import Search
 from tests.cameras import RtspServer, mjpeg_camera, silent_server
 from tests.helpers import (
     DATA,
+    ONE_EXIT,
     collect_until,
     free_port,
     needs_data,
@@ -35,8 +36,6 @@ from tests.helpers import (
     wait_until,
 )
 from tests.scenes import drifting, read_video, sign, write_video
-
-ONE_EXIT = [("appeared", "EXIT"), ("lost", "EXIT")]
 
 
 def is_a(kind):

@@ -13,7 +13,9 @@ import torch
 from PIL import Image
 
 from streamspot import Spotter, StreamspotError, UsageError, lines_of
+from streamspot.spotting.lookalikes import settled
 from streamspot.spotting.openvino_engine import OpenVinoEngine
+from streamspot.spotting.pieces import joined
 from streamspot.spotting.search import Search
 from streamspot.spotting.strip import Strip
 from streamspot.spotting.torch_engine import TorchEngine
@@ -42,6 +44,39 @@ def test_words_come_in_reading_order_and_form_lines(spotter):
 @pytest.mark.parametrize("text", ["A-12", "7", "BF821", "1999", "6089", "NO", "Café", "$4.99"])
 def test_codes_are_read_as_they_stand_and_upright_wins(spotter, text):
     assert texts(spotter(sign(text))) == [text]
+
+
+def test_letters_stacked_in_a_column_are_one_word(spotter):
+    image = backdrop((360, 480))
+    for row, letter in enumerate("HOTEL"):
+        paint_sign(image, letter, (180, 110 + 62 * row), 40)
+    assert texts(spotter(image)) == ["HOTEL"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_words_pieces_are_joined_and_its_neighbours_are_not(seed):
+    chance = np.random.default_rng(seed)
+    angle, height = chance.uniform(-1, 2), chance.uniform(10, 60)
+
+    def row(start, end, line=0):
+        centre = (complex((start + end) / 2, line) * height * np.exp(1j * angle)) + 500
+        return [centre.real, centre.imag, (end - start) * height, height, angle, 0.8, 0.1]
+
+    others = [row(8.1, 11), row(0, 8, line=1)]
+    pieces = chance.permutation(np.array([row(0, 3), row(2.4, 6), row(5, 8), *others], np.float32))
+    *alone, whole = joined(pieces)
+    np.testing.assert_allclose(whole, row(0, 8), atol=0.01)
+    np.testing.assert_allclose(sorted(map(list, alone)), sorted(others), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("read", "meant"),
+    [("32o0", "3200"), ("TO0DLERS", "TOODLERS"), ("GRÖsSE", "GRÖSSE"), ("hoSpital", "hospital")]
+    + [(text, text) for text in ("O157", "A0B", "McDonalds", "NO2", "10oz", "Sale", "ABC0")],
+)
+def test_unsure_lookalikes_follow_their_word_and_sure_ones_stay(read, meant):
+    assert settled(read, np.full(len(read), 0.6)) == meant
+    assert settled(read, np.ones(len(read))) == read
 
 
 @pytest.mark.parametrize("quarters", range(4))

@@ -4,8 +4,13 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import count
 
+import cv2
 import numpy as np
+import psutil
 import pytest
 import torch
 from PIL import Image
@@ -18,9 +23,13 @@ from streamspot.spotting.alphabet import ALPHABET, as_seen, as_written
 from streamspot.spotting.weights import Weights
 from streamspot.training.labelled import labelled_records
 from streamspot.training.material import gather
+from streamspot.training.photos import Scene
 from streamspot.training.state import checkpoint_of
+from streamspot.training.supply import Bench
 from streamspot.training.targets import Tile, targets_of, words_of
+from streamspot.training.tile_plans import Framing, TileOrder, TilePlanner
 from streamspot.training.train import trainer_for
+from streamspot.training.workshop import Workshop
 from streamspot_kernels.boxes import EDGE_UNIT, decode_boxes
 from tests.helpers import free_port, running, streamspot, wait_until
 from tests.scenes import sign
@@ -139,6 +148,69 @@ def test_every_bad_label_is_named_by_file_and_line_and_test_folders_stay_shut(da
         ("labels.tsv", "2"),
         ("gt_Gate.txt", "2"),
     ]
+
+
+def test_workers_give_the_same_plans_in_the_same_order():
+    def make(seed):
+        return seed, np.random.default_rng(seed).integers(0, 256, (2, 300, 300), np.uint8)
+
+    with closing(Workshop(make, workers=2)) as workshop:
+        order = count().__next__
+        for expected in range(12):  # every slot is used again
+            seed, pixels = workshop.next(order)
+            assert seed == expected and np.array_equal(pixels, make(seed)[1])
+
+
+def test_workers_end_when_the_trainer_is_killed():
+    script = """if True:
+        from streamspot.training.workshop import Workshop
+        workshop = Workshop(str, workers=2)
+        print(workshop.next(int), flush=True)
+        input()
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as trainer:
+        assert trainer.stdout.readline() == b"0\n"
+        workers = psutil.Process(trainer.pid).children()
+        assert len(workers) >= 2
+        trainer.kill()
+        assert trainer.stdout.read() == b""  # the pipe ends with the last process that holds it
+
+
+def test_a_gpus_way_of_making_batches_trains_on_a_cpu_too(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "streamspot.training.trainer.bench_for", lambda device, *_: Bench(device, 1, 1, 2)
+    )
+    trainer = trainer_for(tmp_path / "out", data, scratch=True, device="cpu")
+    with closing(trainer.lessons), ThreadPoolExecutor(1) as pool:
+        losses = [float(trainer.step(pool)[1].losses["crops"]) for _ in range(12)]
+    assert np.mean(losses[-3:]) < np.mean(losses[:3])
+
+
+def test_a_font_alone_teaches_the_reader_and_leaves_the_detector(data, tmp_path, monkeypatch):
+    monkeypatch.setattr("streamspot.training.material.MAX_SYSTEM_FONTS", 2)
+    trainer = trainer_for(tmp_path / "out", fonts=[FONT], words=[data / "words.txt"], device="cpu")
+    with ThreadPoolExecutor(1) as pool:
+        for _ in range(8):
+            trainer.step(pool)
+    arrays = trainer.state.weights(tmp_path).arrays
+    changed = {name for name in arrays if not np.array_equal(arrays[name], SHIPPED.arrays[name])}
+    assert {name.partition(".")[0] for name in changed} == {"reader"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_tiles_quads_lie_on_their_words_pixels(seed):
+    """Through turning, shrinking and perspective."""
+    pixels = np.zeros((480, 640, 3), np.uint8)
+    pixels[210:270, 220:420] = 255
+    quad = np.array([[[220, 210], [420, 210], [420, 270], [220, 270]]], np.float32)
+    planner = TilePlanner(None, [Scene(pixels, quad, ["word"], [0])], Framing([(192, 256)]), 0)
+    plan = planner.plan(TileOrder(seed, (192, 256), 8, []))
+    for picture, tile in zip(plan.pixels, plan.tiles, strict=True):
+        expected = np.zeros(picture.shape[:2], np.uint8)
+        cv2.fillPoly(expected, list(np.rint(16 * tile.quads - 8).astype(np.int32)), 1, shift=4)
+        wrong = (expected != (picture[..., 0] > 127)).astype(np.uint8)
+        assert not cv2.erode(wrong, np.ones((2, 2)))[1:, 1:].any()
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -16,10 +16,9 @@ from streamspot.outputs.publisher import Publisher
 from streamspot.outputs.sockets import make_keys
 from streamspot.sources.frame import Stamp
 from streamspot.sources.health import Health
-from tests.helpers import ROOT, collect_until, running, story, streamspot, wait_until
+from tests.helpers import ONE_EXIT, ROOT, collect_until, running, story, streamspot, wait_until
 from tests.scenes import drifting, write_video
 
-ONE_EXIT = [("appeared", "EXIT"), ("lost", "EXIT")]
 QUAD = ((0, 0), (1, 0), (1, 1), (0, 1))
 FOR_EVER = {"realtime": True, "loop": True}
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from streamspot.sources.address import redacted
+from streamspot.spotting import ARCHITECTURES
 from streamspot.text import printable
 
 
@@ -166,8 +167,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add("--words", nargs="+", default=[], type=Path, metavar="FILE", help="words to learn")
     add("--out", required=True, type=Path, metavar="FILE", help="the weights to write")
     add("--minutes", required=True, type=_positive, metavar="N", help="how long to train")
-    networks = ["streamspot", "fots", "fots-rt", "deep-textspotter"]
-    add("--arch", dest="architecture", choices=networks, help="default: streamspot")
+    add("--arch", dest="architecture", choices=ARCHITECTURES, help="default: streamspot")
     start = parser.add_mutually_exclusive_group().add_argument
     start("--from", dest="start", type=Path, metavar="FILE", help="default: the shipped weights")
     start("--scratch", action="store_true", help="start from random weights")

@@ -1,0 +1,2 @@
+# Here, so that `--help` can list them without loading NumPy.
+ARCHITECTURES = ("streamspot", "fots", "fots-rt", "deep-textspotter")

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from streamspot.errors import StreamspotError, cause_of
 from streamspot.files import write_atomically
+from streamspot.spotting import ARCHITECTURES
 
 SHIPPED = Path(__file__).with_name("spotter.safetensors")
 FORMAT = 1
-ARCHITECTURES = ("streamspot", "fots", "fots-rt", "deep-textspotter")
 
 Arrays = Mapping[str, NDArray[Any]]
 

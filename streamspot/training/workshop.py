@@ -5,10 +5,11 @@ import mmap
 import os
 import pickle
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
 from typing import Any, Generic, TypeVar
 
 import cv2
@@ -59,10 +60,20 @@ class Workshop(Generic[Order, Plan]):
 
 def _enter(*inherited: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the trainer saves first, and then ends us
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_the_trainer, daemon=True).start()
     gc.freeze()  # freeing the trainer's tensors here would call on its GPU
     os.nice(10)
     torch.set_num_threads(1)
     _inherited[:] = inherited
+
+
+def _end_with_the_trainer() -> None:
+    """If it is killed, nothing else would free the memory that we share with it."""
+    trainer = parent_process()
+    assert trainer
+    trainer.join()
+    os._exit(1)
 
 
 def _work(order: object, index: int) -> Packed:
