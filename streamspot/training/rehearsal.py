@@ -13,7 +13,7 @@ from torch.nn import functional
 from streamspot.spotting.architectures import SpottingNetwork
 from streamspot.training.lessons import Half, Lesson, Lessons, Outcome
 
-READER_WEIGHT, DETECTOR_WEIGHT = 10.0, 15.0
+READER_WEIGHT, DETECTOR_WEIGHT = 4.0, 15.0
 CROPS_PER_TILES = 7  # where only the reader learns
 
 
