@@ -66,7 +66,7 @@ def test_the_gpu_benchmarks_check_passes_on_the_stand_in_and_needs_no_av_or_zmq(
 
     frames = [batch[0] for batch in numbered_batches(3)]
     expected = list(map(Search(TorchEngine(WEIGHTS), WEIGHTS.description), frames))
-    found = benchmark.in_flight(devices.search_on("cuda"), frames, 30)
+    found = benchmark.spotted(devices.search_on("cuda"), frames, 30)
     assert benchmark.agreement(found, expected) == 1 > benchmark.agreement(found[1:], expected)
     script = "import sys, benchmarks.cuda; sys.exit('av' in sys.modules or 'zmq' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0

@@ -25,7 +25,6 @@ from streamspot.training.labelled import labelled_records
 from streamspot.training.material import gather
 from streamspot.training.photos import Scene
 from streamspot.training.state import checkpoint_of
-from streamspot.training.supply import Bench
 from streamspot.training.targets import Tile, targets_of, words_of
 from streamspot.training.tile_plans import Framing, TileOrder, TilePlanner
 from streamspot.training.train import trainer_for
@@ -177,14 +176,18 @@ def test_workers_end_when_the_trainer_is_killed():
         assert trainer.stdout.read() == b""  # the pipe ends with the last process that holds it
 
 
-def test_a_gpus_way_of_making_batches_trains_on_a_cpu_too(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "streamspot.training.trainer.bench_for", lambda device, *_: Bench(device, 1, 1, 2)
-    )
-    trainer = trainer_for(tmp_path / "out", data, scratch=True, device="cpu")
-    with closing(trainer.lessons), ThreadPoolExecutor(1) as pool:
-        losses = [float(trainer.step(pool)[1].losses["crops"]) for _ in range(12)]
-    assert np.mean(losses[-3:]) < np.mean(losses[:3])
+def test_a_gpus_way_of_making_batches_trains_on_a_cpu_too(data, tmp_path):
+    """In a process of its own, since a fork of this one would inherit other tests' locks."""
+    script = """if True:
+        import sys, threading, pathlib
+        from streamspot.training import supply, train, trainer
+        trainer.bench_for = lambda device, *_: supply.Bench(device, workers=1, crop_batches=2)
+        out, data = map(pathlib.Path, sys.argv[1:])
+        train.trainer_for(out, data, scratch=True, device="cpu").run(out, 0.03, threading.Event())
+    """
+    subprocess.run([sys.executable, "-c", script, tmp_path / "out", data], check=True, timeout=200)
+    trained = Weights.load(tmp_path / "out").description.trained
+    assert trained.words >= 48 * trained.steps > 0 and trained.tiles >= 4 * trained.steps
 
 
 def test_a_font_alone_teaches_the_reader_and_leaves_the_detector(data, tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ from streamspot.spotting.readings import Reading, logistic, logit
 
 MAX_WORDS, MAX_CANDIDATES, MAX_EDITS = 2_000_000, 12, 4
 # Weights of the evidence in `Lexicon.best`, from `python -m benchmarks.lexicons --fit`.
-CALIBRATION = (0.68, 2.18, -0.24, 2.96, 0.87, 2.23, -0.04)
+CALIBRATION = (-0.01, 2.05, -0.17, 2.28, 1.22, 3.34, -0.08)
 _PARTS = re.compile(r"(?is)(\W*)(.*?)((?:'s)?\W*)")
 
 
