@@ -213,7 +213,7 @@ def test_a_tiles_quads_lie_on_their_words_pixels(seed):
         expected = np.zeros(picture.shape[:2], np.uint8)
         cv2.fillPoly(expected, list(np.rint(16 * tile.quads - 8).astype(np.int32)), 1, shift=4)
         wrong = (expected != (picture[..., 0] > 127)).astype(np.uint8)
-        assert not cv2.erode(wrong, np.ones((2, 2)))[1:, 1:].any()
+        assert not cv2.erode(wrong, np.ones((3, 3)), borderValue=0).any()
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 WARM_UP_STEPS, DECAY_SHARE = 100, 0.7
 # With fewer photos than this, trained weights are fine-tuned: with rehearsal, and at rates so
 # low that the noise of a CPU's small batches does not undo what a GPU's large ones taught.
-FULL_TRAINING_PHOTOS, FINE_TUNING_RATES = 1000, {"reader": 0.07, "detector": 0.015}
+FULL_TRAINING_PHOTOS, FINE_TUNING_RATES = 1000, {"reader": 0.07, "detector": 0.004}
 SAVE_SECONDS, REPORT_SECONDS, VALIDATE_SECONDS = 120, 60, 900
 MAX_STEP_SECONDS = 20  # a longer step means that the process was paused
 
