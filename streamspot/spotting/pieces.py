@@ -32,7 +32,7 @@ def links(detections: Floats, overlap: float, growth: float = MAX_GROWTH) -> NDA
 
 
 def runs_of(linked: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
-    """The groups of two or more that links connect."""
+    """Linked groups of two or more. Importing SciPy's would slow `spot`'s start."""
     run, joining = np.arange(len(linked)), np.argwhere(np.triu(linked, 1))
     for first, second in joining.tolist():
         run[run == run[second]] = run[first]

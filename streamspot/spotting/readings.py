@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from streamspot.geometry import Floats, areas, intersections, quads_of
 
@@ -49,8 +51,13 @@ def logit(probability: float) -> float:
     return math.log(probability / (1 - probability))
 
 
-def boxes_in(readings: Sequence[Reading]) -> Floats:
-    return np.array([reading.box for reading in readings], np.float32).reshape(-1, 5)
+class Boxed(Protocol):
+    @property
+    def box(self) -> ArrayLike: ...
+
+
+def boxes_in(words: Sequence[Boxed]) -> Floats:
+    return np.array([word.box for word in words], np.float32).reshape(-1, 5)
 
 
 def without_overlaps(readings: Sequence[Reading]) -> list[Reading]:

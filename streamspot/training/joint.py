@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamspot.geometry import Floats, areas, intersections, quads_of
+from streamspot.spotting.readings import boxes_in
 from streamspot.training.chance import Chance
 
 OWN_BOX_SHARE = 0.7
@@ -56,7 +57,3 @@ def jittered(word: Example, chance: Chance) -> Example:
     spreads = (0.07, 0.06, min(0.2, 0.1 * length / height), 0.1, 0.07 / max(length, height))
     box = [chance.gauss(value, s * height) for value, s in zip(word.box, spreads, strict=True)]
     return Example(word.tile, box, word.text)
-
-
-def boxes_in(words: Sequence[Example]) -> Floats:
-    return np.array([word.box for word in words], np.float32)

@@ -12,9 +12,10 @@ from torch import Tensor
 from streamspot.geometry import Floats
 from streamspot.spotting.architectures import SpottingNetwork
 from streamspot.spotting.plain_engine import autocast
+from streamspot.spotting.readings import boxes_in
 from streamspot.spotting.strip import Strip, regions_of, steps_of
 from streamspot.training.crops import CropBatch
-from streamspot.training.joint import Example, boxes_in, examples_of, jittered
+from streamspot.training.joint import Example, examples_of, jittered
 from streamspot.training.losses import reading_loss
 from streamspot.training.recipes import Recipe
 from streamspot.training.supply import Supply
