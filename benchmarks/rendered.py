@@ -17,26 +17,12 @@ from msgspec import to_builtins
 from benchmarks.common import print_table
 from benchmarks.images import accuracy
 from benchmarks.rival import RapidOcr
-from benchmarks.signs import SIZE, Ink, lettered, mounted, write_set
+from benchmarks.signs import FONTS, SIZE, WORDS, Ink, lettered, mounted, write_set
 from streamspot import Spotter
 from streamspot.evaluation.labels import labelled_photos
-from streamspot.files import font_files
 from tests.scenes import backdrop
 
 COUNT = 40
-# Karla's Tamil faces have no Latin letters.
-FONTS = list(
-    {
-        path.stem: path
-        for path in font_files()
-        if path.stem.startswith(("Karla-", "Fantasque")) and "Italic" not in path.stem
-    }.values()
-)
-WORDS = re.findall(
-    r"\w+",
-    "Exit Platform Loading Danger Hospital Parking Bakery Station Fragile Office Library Caution "
-    "Museum Tickets Harbour Private Market Stairs Garage Storage Visitors Pharmacy Bridge Closed",
-)
 ACCENTED = re.findall(
     r"\w+", "Café Hôtel Straße Entrée Büro Señal Città Größe Crème Área Gemüse Côté Açores Ausgänge"
 )

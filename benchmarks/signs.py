@@ -1,5 +1,6 @@
 """Draws labelled signs with Pillow, by other code than the trainer's."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,24 @@ from PIL import Image, ImageDraw, ImageFont
 
 from streamspot import Word
 from streamspot.evaluation.labels import icdar_text
+from streamspot.files import font_files
 from streamspot.geometry import quad_points
 from tests.scenes import backdrop
 
 SIZE = (640, 480)
+# Karla's Tamil faces have no Latin letters.
+FONTS = list(
+    {
+        path.stem: path
+        for path in font_files()
+        if path.stem.startswith(("Karla-", "Fantasque")) and "Italic" not in path.stem
+    }.values()
+)
+WORDS = re.findall(
+    r"\w+",
+    "Exit Platform Loading Danger Hospital Parking Bakery Station Fragile Office Library Caution "
+    "Museum Tickets Harbour Private Market Stairs Garage Storage Visitors Pharmacy Bridge Closed",
+)
 
 
 @dataclass
@@ -22,6 +37,10 @@ class Ink:
 
     pixels: np.ndarray
     words: list[tuple[str, tuple[float, ...]]]
+
+    def quads(self) -> np.ndarray:
+        extents = np.array([extent for _, extent in self.words], np.float32)
+        return extents[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
 
 
 def lettered(lines: list[str], font: Path, size: int) -> Ink:
@@ -59,8 +78,7 @@ def mounted(
     )
     scene = ground if plain else backdrop(SIZE, int(chance.integers(1 << 30)))
     image = (scene * (1 - panel) + ground * panel) * (1 - letters) + colour * letters
-    extents = np.array([extent for _, extent in ink.words], np.float32)
-    quads = cv2.transform(extents[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2), matrix)
+    quads = cv2.transform(ink.quads(), matrix)
     return image, [
         Word(text, 1, q) for (text, _), q in zip(ink.words, quad_points(quads), strict=True)
     ]

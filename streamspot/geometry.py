@@ -6,24 +6,19 @@ clockwise from the word's own top left.
 
 import math
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from streamspot.messages import Quad
+from streamspot_kernels.quads import corners, shared_areas
 
 Floats = NDArray[np.float32]
 Pixels = NDArray[np.uint8]
 
-_CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]], np.float32)
-
 
 def quads_of(boxes: Floats) -> Floats:
     """Boxes [N, 5] to quads [N, 4, 2]."""
-    along, across = (_CORNERS * boxes[:, None, 2:4]).transpose(2, 0, 1)
-    cos, sin = np.cos(boxes[:, 4:5]), np.sin(boxes[:, 4:5])
-    offsets = np.stack([along * cos - across * sin, along * sin + across * cos], axis=-1)
-    return (boxes[:, None, :2] + offsets).astype(np.float32)
+    return np.asarray(corners(_floats(boxes)))
 
 
 def boxes_of(quads: Floats) -> Floats:
@@ -50,18 +45,15 @@ def areas(quads: Floats) -> Floats:
 
 def intersections(quads: Floats, others: Floats) -> Floats:
     """The area [N, M] that each quad shares with each of the others."""
-    shared = np.zeros((len(quads), len(others)), np.float32)
-    near = (quads.min(axis=1)[:, None] < others.max(axis=1)) & (
-        quads.max(axis=1)[:, None] > others.min(axis=1)
-    )
-    for row, column in np.argwhere(near[..., 0] & near[..., 1]):
-        shared[row, column] = cv2.intersectConvexConvex(
-            cv2.convexHull(quads[row]), cv2.convexHull(others[column])
-        )[0]
-    return shared
+    return np.asarray(shared_areas(_floats(quads), _floats(others)))
 
 
 def quad_points(quads: Floats) -> list[Quad]:
     """Quads as messages hold them, to a tenth of a pixel."""
     rounded = quads.astype(float).round(1).reshape(-1, 8).tolist()
     return [((a, b), (c, d), (e, f), (g, h)) for a, b, c, d, e, f, g, h in rounded]
+
+
+def _floats(array: Floats) -> Floats:
+    """Numba would compile a kernel again for each other type and layout."""
+    return np.array(array, np.float32, order="C")

@@ -5,7 +5,7 @@ them. So a missing wait, or a buffer that is reused too soon, gives wrong words.
 speed, and does not replace a run on hardware.
 """
 
-from collections import deque
+import threading
 from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
@@ -22,20 +22,22 @@ class LazyGpu:
         self.streams, self.current, self.capture = [], None, None
         self.replays = self.device_waits = 0
         self.memory_left = np.inf  # in calls of the detector
+        self.lock = threading.RLock()  # any thread may wait, and so run the work
         gpu = self
 
         class Stream:
             def __init__(self):
-                self.work, self.done = deque(), 0
+                self.work, self.done = [], 0
                 gpu.streams.append(self)
 
             def run_until(self, mark):
-                while self.done < mark:
-                    self.work.popleft()()
-                    self.done += 1
+                with gpu.lock:
+                    while self.done < mark:
+                        self.work[self.done]()
+                        self.work[self.done], self.done = None, self.done + 1
 
             def synchronize(self):
-                self.run_until(self.done + len(self.work))
+                self.run_until(len(self.work))
 
             def wait_event(self, event):
                 self.work.append(event.synchronize)
@@ -46,7 +48,7 @@ class LazyGpu:
 
             def record(self):
                 stream = gpu.current
-                self.synchronize = partial(stream.run_until, stream.done + len(stream.work))
+                self.synchronize = partial(stream.run_until, len(stream.work))
 
         class Graph(list):
             def replay(self):

@@ -1,8 +1,9 @@
+import cv2
 import numpy as np
 import pytest
 import torch
 
-from streamspot.geometry import boxes_of, quads_of
+from streamspot.geometry import areas, boxes_of, intersections, quads_of
 from streamspot.spotting import sampling as trainable
 from streamspot.spotting.strip import CROP_HEIGHT, STEP, Strip
 from streamspot_kernels import boxes as maps_of
@@ -106,3 +107,18 @@ def test_box_decoding_recovers_the_box_that_its_cells_describe(angle):
 def test_boxes_and_quads_convert_both_ways():
     boxes = random_boxes(np.random.default_rng(0), 200, 640, 480)
     np.testing.assert_allclose(boxes_of(quads_of(boxes)), boxes, atol=2e-3)
+
+
+@pytest.mark.parametrize("whole_numbers", [False, True])
+def test_shared_areas_equal_opencvs_also_for_twisted_and_flat_quads(whole_numbers):
+    quads = np.random.default_rng(0).uniform(0, 6, (80, 4, 2)).astype(np.float32)
+    quads = np.floor(quads) if whole_numbers else quads
+    hulls = [cv2.convexHull(quad) for quad in quads]
+    expected = [[cv2.intersectConvexConvex(a, b)[0] for b in hulls] for a in hulls]
+    np.testing.assert_allclose(intersections(quads, quads), expected, atol=1e-3)
+
+
+def test_a_turned_box_shares_its_whole_area_with_itself():
+    boxes = np.random.default_rng(0).uniform(1, (4000, 4000, 500, 60, 7), (300, 5))
+    quads = quads_of(boxes)
+    np.testing.assert_allclose(intersections(quads, quads).diagonal(), areas(quads), rtol=2e-3)

@@ -70,6 +70,8 @@ class _Progress:
         self._bar = tqdm(disable=None, leave=False, unit="s", unit_scale=True, delay=0.3)
 
     def refresh(self) -> None:
+        if self._bar.disable:
+            return
         lengths = [s.position if s.state == "ended" else s.duration for s in self._sources]
         self._bar.total = None if None in lengths else sum(filter(None, lengths))
         done = sum(min(s.position, s.duration or s.position) for s in self._sources)

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from streamspot.cli.console import show
 from streamspot.errors import StreamspotError
 from streamspot.evaluation.drafts import Drafts
+from streamspot.heap import keep_freed_memory
 from streamspot.sources.images import images_in
 from streamspot.spotting.lexicon import lexicons_for
 from streamspot.spotting.lines import lines_of
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def spot(arguments: Namespace) -> int:
+    keep_freed_memory()
     paths: list[Path] = []
     failed = False
     for path in arguments.paths:

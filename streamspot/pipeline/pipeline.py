@@ -1,4 +1,4 @@
-"""The stages of a run, each on its own thread: decode, survey, spot, track and the outputs."""
+"""The stages of a run, each on its own thread: decode, find, read, track and the outputs."""
 
 import logging
 import queue
@@ -20,8 +20,7 @@ from streamspot.pipeline.inbox import Break, Inbox, Item
 from streamspot.pipeline.opening import open_outputs
 from streamspot.pipeline.outlet import Outlet
 from streamspot.pipeline.reporter import Reporter, new_run
-from streamspot.pipeline.scout import Scout, Sighting
-from streamspot.pipeline.surveyor import Survey
+from streamspot.pipeline.scout import Scout, Sighting, start_sightings
 from streamspot.pipeline.zones import Zones
 from streamspot.sources.feed import Feed
 from streamspot.sources.frame import SourceFrame
@@ -33,10 +32,10 @@ from streamspot.tracking.watchlist import Watchlist
 
 log = logging.getLogger(__name__)
 
-SURVEYED_DEPTH, SPOTTED_DEPTH, CALLER_DEPTH = 1, 2, 1024
+SPOTTED_DEPTH, CALLER_DEPTH = 2, 1024
 DECODER_GRACE = 0.3
 
-Batch = list[tuple[str, Item, Survey | None]]
+Batch = tuple[list[tuple[str, Item]], Callable[[], list[Sighting]]]
 Spotted = tuple[str, Item, Sighting | None]
 
 
@@ -50,7 +49,6 @@ class Pipeline(MessageIterator):
         self.failures: list[str] = []
         self._stopping, self._abandoned = threading.Event(), threading.Event()
         self._inbox = Inbox(config.names)
-        self._surveyed: queue.Queue[Batch | None] = queue.Queue(SURVEYED_DEPTH)
         self._spotted: queue.Queue[Spotted | None] = queue.Queue(SPOTTED_DEPTH)
         self._messages: queue.Queue[Sequence[AnyMessage] | None] = queue.Queue(CALLER_DEPTH)
         self._finished = False
@@ -79,6 +77,8 @@ class Pipeline(MessageIterator):
         self._search = search_on(
             config.device, config.model, logits=bool(entries), reader=config.reader
         )
+        waiting = max(1, (self._search.engine.depth - 2) // len(sources))  # each stage holds one
+        self._found: queue.Queue[Batch | None] = queue.Queue(waiting)
         wanted = Watchlist(entries, Likelihood(self._search.characters)) if entries else None
         self._scouts = {
             name: Scout(self._search, zones[name], config.every_frame) for name in sources
@@ -100,37 +100,33 @@ class Pipeline(MessageIterator):
         finally:
             self._inbox.put(name, Break.END)
 
-    def _survey(self) -> None:
+    def _find(self) -> None:
         try:
             while (items := self._inbox.take()) is not None:
-                batch: Batch = []
+                frames = []
                 for name, item in items:
-                    surveyor = self._scouts[name].surveyor
+                    scout = self._scouts[name]
                     if isinstance(item, SourceFrame):
-                        batch.append((name, item, surveyor.survey(item)))
+                        frames.append((scout, scout.surveyor.survey(item)))
                     else:
-                        surveyor.reset()
-                        batch.append((name, item, None))
-                self._surveyed.put(batch)
+                        scout.surveyor.reset()
+                self._found.put((items, start_sightings(self._search, frames)))
                 # A live frame that waited here would go stale, where the inbox would replace it.
                 if any(isinstance(item, SourceFrame) and item.live for _, item in items):
-                    self._surveyed.join()
+                    self._found.join()
         except Exception as error:
             self._abort("the spotter", error)
         finally:
-            self._surveyed.put(None)
+            self._found.put(None)
 
-    def _spot(self) -> None:
-        in_flight: deque[Callable[[], None]] = deque()
+    def _read(self) -> None:
         batches = iter(self._next_batch, None)
         try:
-            for batch in batches:
-                in_flight.append(self._start(batch))
-                depth = self._search.engine.depth
-                while in_flight and (len(in_flight) >= depth or self._surveyed.empty()):
-                    in_flight.popleft()()
-            for finish in in_flight:
-                finish()
+            for items, finish in batches:
+                sightings = iter(finish())
+                for name, item in items:
+                    sighting = next(sightings) if isinstance(item, SourceFrame) else None
+                    self._spotted.put((name, item, sighting))
         except Exception as error:
             self._abort("the spotter", error)
             deque(batches, maxlen=0)
@@ -138,26 +134,9 @@ class Pipeline(MessageIterator):
             self._spotted.put(None)
 
     def _next_batch(self) -> Batch | None:
-        batch = self._surveyed.get()
-        self._surveyed.task_done()
+        batch = self._found.get()
+        self._found.task_done()
         return batch
-
-    def _start(self, batch: Batch) -> Callable[[], None]:
-        """Starts one batch. Calling the result hands its sightings to the tracker."""
-        plans = {name: self._scouts[name].plan(survey) for name, _, survey in batch if survey}
-        pending = self._search.start(
-            [window for plan in plans.values() for window in plan.windows],
-            [recall for plan in plans.values() for recall in plan.recalls],
-        )
-
-        def finish() -> None:
-            found = iter(pending())
-            for name, item, _ in batch:
-                plan = plans.get(name)
-                sighting = plan.conclude([next(found) for _ in plan.windows]) if plan else None
-                self._spotted.put((name, item, sighting))
-
-        return finish
 
     def _track(self, outputs: list[Output]) -> None:
         for output in outputs:
@@ -165,7 +144,7 @@ class Pipeline(MessageIterator):
         self._outlets = [Outlet(output, self.fail) for output in outputs]
         sources = zip(self.config.names, self.config.sources, strict=True)
         decoders = [_started(f"decode {name}", self._decode, name, each) for name, each in sources]
-        stages = _started("survey", self._survey), _started("spot", self._spot)
+        stages = _started("find", self._find), _started("read", self._read)
         spotted = iter(self._spotted.get, None)
         try:
             for name, item, sighting in spotted:

@@ -1,10 +1,9 @@
 """Gets the words of each frame of a source, without reading again what is known."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from streamspot.geometry import Pixels
 from streamspot.pipeline.surveyor import Survey, Surveyor
 from streamspot.pipeline.zones import Zones
 from streamspot.sources.frame import Picture
@@ -20,42 +19,49 @@ class Sighting:
     camera: CameraMotion
 
 
-@dataclass(frozen=True)
-class Plan:
-    windows: list[Pixels]  # to search
-    recalls: list[Recall | None]  # for each of them
-    conclude: Callable[[list[list[Reading]]], Sighting]  # takes the windows' readings
-
-
 class Scout:
     """Its `surveyor` may run some frames ahead, on another thread."""
 
     def __init__(self, search: Search, zones: Zones, every_frame: bool = False) -> None:
         self._search, self._zones = search, zones
-        # With frames in flight, the last frame's words are not known in time to carry them.
-        every_frame = every_frame or search.engine.depth > 1
+        every_frame = every_frame or search.engine.keeps_up
         self._carrier = None if every_frame else Carrier(search)
         self.surveyor = Surveyor(zones, every_frame)
 
-    def plan(self, survey: Survey) -> Plan:
-        carrier, picture, camera = self._carrier, survey.picture, survey.camera
-        if carrier and survey.changed:
-            carrier.follow(survey.pyramid, None if survey.first else camera)
-        if carrier and survey.windows is None:
-            return Plan([], [], lambda _: Sighting(carrier.carry(picture), camera))
-
-        def conclude(found: list[list[Reading]]) -> Sighting:
-            readings = self._zones.gather(found, picture.stamp.width, picture.stamp.height)
-            return Sighting(carrier.adopt(readings, picture) if carrier else readings, camera)
-
-        windows = survey.windows or []
-        recalls: list[Recall | None] = [
-            partial(carrier.recall, picture.stamp.time, window.origin) if carrier else None
-            for window in windows
-        ]
-        return Plan([window.pixels for window in windows], recalls, conclude)
-
     def sight(self, picture: Picture) -> Sighting:
         """A frame on its own, where no other source shares the batch."""
-        plan = self.plan(self.surveyor.survey(picture))
-        return plan.conclude(self._search.start(plan.windows, plan.recalls)())
+        return start_sightings(self._search, [(self, self.surveyor.survey(picture))])()[0]
+
+    def prepare(self, survey: Survey) -> list[Recall | None]:
+        """Brings the known words into the frame. Gives each of its windows a way to recall them."""
+        carrier, time = self._carrier, survey.picture.stamp.time
+        if carrier and survey.changed:
+            carrier.follow(time, survey.pyramid, None if survey.first else survey.camera)
+        return [
+            partial(carrier.recall, time, window.origin) if carrier else None
+            for window in survey.windows or []
+        ]
+
+    def conclude(self, survey: Survey, found: list[list[Reading]]) -> Sighting:
+        """Takes the readings of its windows."""
+        carrier, picture = self._carrier, survey.picture
+        if carrier and survey.windows is None:
+            return Sighting(carrier.carry(picture), survey.camera)
+        readings = self._zones.gather(found, picture.stamp.width, picture.stamp.height)
+        return Sighting(carrier.adopt(readings, picture) if carrier else readings, survey.camera)
+
+
+def start_sightings(
+    search: Search, frames: Sequence[tuple[Scout, Survey]]
+) -> Callable[[], list[Sighting]]:
+    """Runs the detector on a frame of each source. Calling the results, in order, reads."""
+    pending = search.start([w.pixels for _, survey in frames for w in survey.windows or []])
+
+    def finish() -> list[Sighting]:
+        found = iter(pending([each for scout, survey in frames for each in scout.prepare(survey)]))
+        return [
+            scout.conclude(survey, [next(found) for _ in survey.windows or []])
+            for scout, survey in frames
+        ]
+
+    return finish

@@ -69,12 +69,11 @@ class Zones:
         for readings, (left, top, right, bottom) in zip(
             found, self._windows(width, height), strict=True
         ):
-            moving = np.zeros(len(readings), bool)
-            cut = is_cut_off(boxes_in(readings), right - left, bottom - top, moving)
+            cut = is_cut_off(boxes_in(readings), right - left, bottom - top)
             for reading in readings:
                 reading.box[:2] += (left, top)
             # What the frame's own edge cuts is the tracker's to judge.
-            cut &= ~is_cut_off(boxes_in(readings), width, height, moving)
+            cut &= ~is_cut_off(boxes_in(readings), width, height)
             whole += [reading for reading, is_cut in zip(readings, cut, strict=True) if not is_cut]
         return without_overlaps(whole)
 

@@ -44,7 +44,7 @@ MAX_IDLE_PIXELS, MAX_IDLE_SLOTS = 40_000_000, 128
 
 
 class CudaEngine:
-    batch_size, depth = 8, 3
+    batch_size, depth, keeps_up = 8, 3, True
 
     def __init__(self, weights: Weights, precision: torch.dtype = torch.float16) -> None:
         self.precision = precision
@@ -70,7 +70,7 @@ class CudaEngine:
         except Exception as error:
             raise StreamspotError(f"cannot use CUDA: {cause_of(error)}") from error
 
-    def start(self, images: Sequence[Pixels]) -> "_CudaJob":
+    def start(self, images: Sequence[Pixels], detect: bool = True) -> "_CudaJob":
         shape = (len(images), *images[0].shape[:2])
         with self.queueing():
             slot = next((slot for slot in reversed(self._idle) if slot.shape == shape), None)

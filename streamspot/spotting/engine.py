@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from streamspot.geometry import Floats, Pixels
+from streamspot.geometry import Floats, Pixels, intersections, quads_of
 from streamspot.pixels import read_only
 from streamspot.spotting.strip import CROP_HEIGHT, STEP, Strip
 from streamspot_kernels.boxes import STRIDE, decode_boxes
@@ -21,6 +21,9 @@ SHARED_CHANNELS = 32
 SCORE_THRESHOLD = 0.45
 # Larger images go through the network in tiles, which bounds its memory.
 MAX_AREA, TILE, TILE_OVERLAP = 1920 * 1088, 1280, 96
+
+
+Features = NDArray[np.float32 | np.uint8]  # in a unit that only their engine's reader knows
 
 
 class Decoded(NamedTuple):
@@ -55,41 +58,43 @@ class Job(Protocol):
 class Engine(Protocol):
     name: str
     batch_size: int  # images in a job, at most
-    depth: int  # how many rounds of jobs are worth having in flight
+    depth: int  # how many frames of a source are worth having in flight
+    keeps_up: bool  # it searches every frame faster than words could be carried between searches
 
-    def start(self, images: Sequence[Pixels]) -> Job: ...
+    def start(self, images: Sequence[Pixels], detect: bool = True) -> Job:
+        """Without `detect`, the job is only read from. Another thread may finish it."""
 
 
 class CpuEngine(ABC):
     """The Numba kernels around a runtime's two networks. All arrays are channels-last."""
 
     name: str
-    batch_size = depth = 1
+    batch_size, keeps_up = 1, False
+    depth = 7  # from one search to the next, so that the detector works beside the reader
 
     @abstractmethod
-    def run_detector(self, image: Pixels) -> tuple[Floats, Floats]:
+    def run_detector(self, image: Pixels) -> tuple[Floats, Features]:
         """The maps and shared features of an image whose sides are multiples of SIDE_UNIT."""
 
     @abstractmethod
     def run_reader(self, crops: Floats, shared: Floats, mask: Floats) -> Floats:
         """The logits [steps, classes] of a strip."""
 
-    def start(self, images: Sequence[Pixels]) -> Job:
-        return _CpuJob(self, *images)
+    def start(self, images: Sequence[Pixels], detect: bool = True) -> Job:
+        return _CpuJob(self, images[0], detect)
 
 
 class _CpuJob:
-    """Does its work when asked for the result, since a runtime reuses its output buffers."""
-
-    def __init__(self, engine: CpuEngine, image: Pixels) -> None:
+    def __init__(self, engine: CpuEngine, image: Pixels, detect: bool) -> None:
         self._engine, self._image = engine, image
-        self._shared: Floats | None = None
+        self._shared: Features | None = None
+        self._detections: list[Floats] = []
+        if detect:
+            maps, self._shared = self._detected(padded(image))
+            self._detections = [decode_boxes(maps, SCORE_THRESHOLD)]
 
     def detections(self) -> list[Floats]:
-        image = padded(self._image)
-        whole = image.shape[0] * image.shape[1] <= MAX_AREA
-        maps, self._shared = self._engine.run_detector(image) if whole else self._run_tiled(image)
-        return [decode_boxes(maps, SCORE_THRESHOLD)]
+        return self._detections
 
     def release(self) -> None:
         self._shared = None
@@ -107,8 +112,11 @@ class _CpuJob:
         scores = self._engine.run_reader(crops, features, strip.mask())
         return Decoded.of(scores, strip, logits)
 
-    def _run_tiled(self, image: Pixels) -> tuple[Floats, Floats]:
-        stitched: list[Floats] = []
+    def _detected(self, image: Pixels) -> tuple[Floats, Features]:
+        if image.shape[0] * image.shape[1] <= MAX_AREA:
+            maps, shared = self._engine.run_detector(image)
+            return maps, np.copy(shared)  # a runtime reuses its buffers
+        stitched: list[Any] = []
         for (top, bottom, y), (left, right, x) in product(*map(_spans, image.shape[:2])):
             parts = self._engine.run_detector(np.ascontiguousarray(image[top:bottom, left:right]))
             cells = (image.shape[0] // STRIDE, image.shape[1] // STRIDE)
@@ -123,8 +131,16 @@ def warm_up(engine: Engine) -> None:
     """Loads or compiles the kernels, so that no frame waits and a broken install fails now."""
     job = engine.start([np.zeros((SIDE_UNIT, SIDE_UNIT, 3), np.uint8)])
     job.detections()
-    job.read(Strip.of(np.array([[16, 16, 16, 8, 0]], np.float32), 64), shared=True, logits=False)
+    boxes = np.array([[16, 16, 16, 8, 0]], np.float32)
+    job.read(Strip.of(boxes), shared=True, logits=False)
     job.release()
+    intersections(quads_of(boxes), quads_of(boxes))
+
+
+def reader_shapes(steps: int) -> list[list[int]]:
+    """Of the crops, the shared features and the mask."""
+    crops, shared = [CROP_HEIGHT, steps * STEP, 3], [CROP_HEIGHT // STRIDE, steps, SHARED_CHANNELS]
+    return [[1, *crops], [1, *shared], [steps]]
 
 
 def _spans(side: int) -> list[tuple[int, int, int]]:

@@ -74,13 +74,13 @@ class LineReader:
 class LineReaderEngine:
     """Another engine's detector, with this reader."""
 
-    batch_size = depth = 1  # so that settled words are carried, and not read again
+    batch_size, depth, keeps_up = 1, 1, False
 
     def __init__(self, detector: Engine, reader: LineReader) -> None:
         self.name, self._detector, self._reader = detector.name, detector, reader
 
-    def start(self, images: Sequence[Pixels]) -> Job:
-        return _Job(self._detector.start(images), self._reader, *images)
+    def start(self, images: Sequence[Pixels], detect: bool = True) -> Job:
+        return _Job(self._detector.start(images, detect), self._reader, *images)
 
 
 class _Job:

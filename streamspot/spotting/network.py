@@ -48,7 +48,10 @@ class Detector(nn.Module):
         nn.init.constant_(self.head.bias[SCORE], -4.0)  # text is rare
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        at4 = self.stride4((images - 128) / 64)
+        return self.from_centred(images - 128)
+
+    def from_centred(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        at4 = self.stride4(images / 64)
         at8 = self.stride8(at4)
         at16 = self.stride16(at8)
         at32 = self.stride32(at16)

@@ -7,19 +7,27 @@ import subprocess
 import sys
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import cv2
+import numpy as np
+
+from streamspot.cores import usable_cores
 from streamspot.errors import StreamspotError, cause_of
 from streamspot.files import cache_folder, write_atomically
 from streamspot.geometry import Floats, Pixels
-from streamspot.spotting.engine import CpuEngine, warm_up
+from streamspot.spotting.engine import CpuEngine, Features, reader_shapes, warm_up
 from streamspot.spotting.openvino_import import openvino
+from streamspot.spotting.strip import STEP, windows_over
 from streamspot.spotting.weights import Weights
 from streamspot_kernels.boxes import STRIDE
 
 log = logging.getLogger(__name__)
 
+WINDOWS = (48, 128)  # the steps that the reader takes at once
+SMALL_AREA = 512 * 384  # up to which an image is likely the shrunk copy of another
 PARTS = ("detector", "reader")
 # The converted network depends on these files as well as on the weights.
 SOURCES = ("network.py", "torch_engine.py", "quantise.py", "openvino_export.py")
@@ -35,30 +43,68 @@ class OpenVinoEngine(CpuEngine):
         real = "bf16" if "BF16" in native and precision != "f32" else "f32"
         is_x86 = platform.machine().lower() in ("x86_64", "amd64")
         precision = precision or ("int8" if is_x86 and weights.description.ranges else real)
+        self._classes = len(weights.description.alphabet) + 1
         self.name = f"cpu ({precision})"
         # Pinned threads would stay on their cores even when decoding or another program is there.
         settings: dict[str, Any] = {"NUM_STREAMS": parallel, "ENABLE_CPU_PINNING": False}
         settings["INFERENCE_PRECISION_HINT"] = real
         # Each new shape leaves about 40 compiled steps and 3 MB behind, by default 5000 of them.
         settings["CPU_RUNTIME_CACHE_CAPACITY"] = 600
-        models = _converted(core, weights, "int8" if precision == "int8" else "real")
-        self._compiled = [core.compile_model(model, "CPU", settings) for model in models]
-        self._local = threading.local()
+        detector, reader = _converted(core, weights, "int8" if precision == "int8" else "real")
+        # A model takes up to a millisecond to turn to another shape, so each job has its own.
+        models = [detector, detector.clone(), *(_with_steps(reader, steps) for steps in WINDOWS)]
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            compiled = pool.map(lambda model: core.compile_model(model, "CPU", settings), models)
+            self._own = _Requests(list(compiled))
         warm_up(self)
 
-    def run_detector(self, image: Pixels) -> tuple[Floats, Floats]:
-        planes = -1, image.shape[0] // STRIDE, image.shape[1] // STRIDE
-        maps, shared = (each.reshape(planes) for each in self._infer(0, image[None]))
+    def run_detector(self, image: Pixels) -> tuple[Floats, Features]:
+        height, width, _ = image.shape
+        planes = np.empty((1, 3, height, width), np.uint8)
+        cv2.split(image, list(planes[0]))
+        planes ^= 128
+        request = self._own.detectors[height * width > SMALL_AREA]
+        request.set_input_tensor(openvino.Tensor(planes.view(np.int8), shared_memory=True))
+        outputs = request.infer(share_outputs=True).to_tuple()
+        maps, shared = (each.reshape(-1, height // STRIDE, width // STRIDE) for each in outputs)
         return maps.transpose(1, 2, 0), shared.transpose(1, 2, 0)
 
     def run_reader(self, crops: Floats, shared: Floats, mask: Floats) -> Floats:
-        return self._infer(1, crops[None], shared[None], mask)[0]
+        logits = np.zeros((len(mask), self._classes), np.float32)
+        for start, size, kept in windows_over(mask, WINDOWS):
+            request, (pixels, features, inked), scores = self._own.readers[size]
+            steps = min(size, len(mask) - start)
+            pixels[0, :, : steps * STEP] = crops[:, start * STEP : (start + steps) * STEP]
+            features[0, :, :steps] = shared[:, start : start + steps]
+            inked[:steps], inked[steps:] = mask[start : start + steps], 0
+            request.infer(share_outputs=True)
+            logits[kept] = scores[kept.start - start : kept.stop - start]
+        return logits
 
-    def _infer(self, part: int, *inputs: Pixels | Floats) -> tuple[Floats, ...]:
-        if not hasattr(self._local, "requests"):
-            self._local.requests = [model.create_infer_request() for model in self._compiled]
-        request = self._local.requests[part]
-        return tuple(request.infer(inputs, share_inputs=True, share_outputs=True).to_tuple())
+
+class _Requests(threading.local):
+    """Each thread's own, with the buffers of the readers."""
+
+    def __init__(self, compiled: list[Any]) -> None:
+        requests = [model.create_infer_request() for model in compiled]
+        self.detectors = requests[:2]
+        self.readers = {
+            steps: (
+                each,
+                [tensor.data for tensor in each.input_tensors],
+                each.get_output_tensor().data,
+            )
+            for steps, each in zip(WINDOWS, requests[2:], strict=True)
+        }
+        for _, inputs, _ in self.readers.values():
+            for array in inputs:
+                array[:] = 0  # a mask does not clear a stray NaN
+
+
+def _with_steps(reader: Any, steps: int) -> Any:
+    fixed = reader.clone()
+    fixed.reshape(dict(enumerate(reader_shapes(steps))))
+    return fixed
 
 
 def _converted(core: Any, weights: Weights, precision: str) -> list[Any]:

@@ -4,45 +4,46 @@ import sys
 from pathlib import Path
 
 import torch
+from torch import Tensor, nn
 
 from streamspot.errors import StreamspotError
-from streamspot.spotting.engine import SHARED_CHANNELS
+from streamspot.spotting.engine import reader_shapes
 from streamspot.spotting.openvino_import import openvino
-from streamspot.spotting.strip import CROP_HEIGHT, STEP
 from streamspot.spotting.torch_engine import FrameDetector, inference_parts
 from streamspot.spotting.weights import Weights
 
-# Each half's inputs, with -1 where the size varies.
-SHAPES = {
-    "detector": [[1, -1, -1, 3]],
-    "reader": [[1, CROP_HEIGHT, -1, 3], [1, CROP_HEIGHT // STEP, -1, SHARED_CHANNELS], [-1]],
-}
-EXAMPLES = {
-    "detector": (torch.zeros(1, 64, 96, 3, dtype=torch.uint8),),
-    "reader": (
-        torch.zeros(1, CROP_HEIGHT, 16 * STEP, 3),
-        torch.zeros(1, CROP_HEIGHT // STEP, 16, SHARED_CHANNELS),
-        torch.ones(16),
-    ),
-}
 
+class _Detector(nn.Module):
+    """Takes planes of signed bytes and gives [1, channels, cells], which OpenVINO copies least.
 
-class _Planar(torch.nn.Module):
-    """Gives its outputs as [1, channels, cells], which OpenVINO writes out fastest."""
+    With a `unit`, the shared features come as bytes that count it.
+    """
 
-    def __init__(self, detector: FrameDetector) -> None:
+    def __init__(self, detector: FrameDetector, unit: float | None) -> None:
         super().__init__()
-        self.detector = detector.detector
+        self.detector, self.unit = detector.detector, unit
 
-    def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        maps, shared = self.detector(images.permute(0, 3, 1, 2).float())
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        maps, shared = self.detector.from_centred(planes.float())
+        if self.unit:
+            shared = torch.fake_quantize_per_tensor_affine(shared * (1 / self.unit), 1, 0, 0, 255)
+            shared = shared.to(torch.uint8)
         return maps.flatten(2), shared.flatten(2)
 
 
 def export(weights: Weights, folder: Path, precision: str) -> None:
-    detector, reader = inference_parts(weights, in_8_bits=precision == "int8")
-    for name, part in zip(SHAPES, (_Planar(detector).eval(), reader), strict=True):
-        model = openvino.convert_model(part, example_input=EXAMPLES[name], input=SHAPES[name])
+    ranges = weights.description.ranges if precision == "int8" else None
+    unit = ranges["detector.from4"] / 255 if ranges else None
+    detector, reader = inference_parts(weights, in_8_bits=bool(ranges))
+    reader.reader.from_shared.weight *= unit or 1
+    halves = {
+        "detector": (_Detector(detector, unit), torch.int8, lambda side: [[1, 3, side, side]]),
+        "reader": (reader, torch.float32, reader_shapes),
+    }
+    for name, (half, kind, shapes) in halves.items():
+        example = tuple(torch.ones(shape, dtype=kind) for shape in shapes(64))
+        varying = [[max(side, -1) for side in shape] for shape in shapes(-1)]
+        model = openvino.convert_model(half.eval(), example_input=example, input=varying)
         openvino.save_model(model, folder / f"{name}.xml", compress_to_fp16=False)
 
 

@@ -29,14 +29,14 @@ def autocast(device: torch.device, precision: torch.dtype) -> torch.autocast:
 
 
 class PlainEngine:
-    batch_size = depth = 1
+    batch_size, depth, keeps_up = 1, 1, False
 
     def __init__(self, weights: Weights, device: str | torch.device = "cpu") -> None:
         self.device = torch.device(device)
         self.name, self.precision = f"{self.device} (torch)", fastest_precision(self.device)
         self.network = load_network(weights).eval().requires_grad_(False).to(self.device)
 
-    def start(self, images: Sequence[Pixels]) -> "_PlainJob":
+    def start(self, images: Sequence[Pixels], detect: bool = True) -> "_PlainJob":
         return _PlainJob(self, *images)
 
 

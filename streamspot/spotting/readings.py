@@ -25,6 +25,7 @@ class Reading:
     confidence: float = 0.0  # the chance that the text is exactly right
     logits: Floats | None = None  # [steps, classes], where asked for
     carried: bool = False  # moved here from an earlier frame, not read again
+    earlier: tuple[tuple[float, "Reading"], ...] = ()  # times and readings of it in skipped frames
 
     def evidence(self) -> list[float]:
         """What the confidence is a logistic function of."""

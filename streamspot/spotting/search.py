@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -25,7 +25,7 @@ MIN_HEIGHT, MAX_SCALE = 5, 4
 # Letters too large for the network are found in copies of the image, each a quarter as wide.
 SHRINK, MIN_SHRUNK_SIDE, MIN_SHRUNK_HEIGHT = 4, 96, 18
 # Each new shape costs a runtime a compilation, and memory for good.
-STRIP_UNIT, MAX_STRIP_STEPS, SHRUNK_UNIT = 64, 448, 128
+MAX_STRIP_STEPS, SHRUNK_UNIT = 448, 128
 SURE_READING, SURE_DIRECTION = 0.8, 0.85
 UPRIGHT_BONUS = 1.5
 HOPELESS, TALLER = 0.08, 1.2  # a second look at an unsure word, in a taller box
@@ -34,6 +34,10 @@ NUMBER_GAP = 0.12  # in heights: the detector often parts a number at its point 
 Owners = NDArray[np.int32]
 # Given detected boxes, the readings of those that need not be read again, by their index.
 Recall = Callable[[Floats], dict[int, Reading]]
+
+
+class Pending(Protocol):
+    def __call__(self, recalls: Sequence[Recall | None] = ()) -> list[list[Reading]]: ...
 
 
 class _Level(NamedTuple):
@@ -63,10 +67,8 @@ class Search:
         """Every reading, however doubtful, that no better one overlaps."""
         return self.start([image], still=True)()[0]
 
-    def start(
-        self, images: Sequence[Pixels], recalls: Sequence[Recall | None] = (), still: bool = False
-    ) -> Callable[[], list[list[Reading]]]:
-        """Sets a GPU going on the images. Calling the result waits for their readings.
+    def start(self, images: Sequence[Pixels], still: bool = False) -> Pending:
+        """Runs the detector on the images, or sets a GPU going. Calling the result reads them.
 
         In a `still` image unsure words get a second look, which in video the next frame gives.
         """
@@ -83,7 +85,7 @@ class Search:
                 indices, levels = zip(*members[first : first + size], strict=True)
                 jobs.append((self.engine.start(levels), indices, kind))
 
-        def finish() -> list[list[Reading]]:
+        def finish(recalls: Sequence[Recall | None] = ()) -> list[list[Reading]]:
             found: list[list[Reading]] = [[] for _ in images]
             for job, indices, kind in jobs:
                 its_recalls = [recalls[index] for index in indices] if recalls else []
@@ -96,7 +98,7 @@ class Search:
 
     def read_again(self, image: Pixels, boxes: Floats, scores: Floats) -> list[list[Reading]]:
         """The words in boxes that are known already, from the pixels alone."""
-        job = self.engine.start([image])
+        job = self.engine.start([image], detect=False)
         try:
             return self._read(job, boxes, scores, np.zeros(len(boxes), np.int32))
         finally:
@@ -183,8 +185,7 @@ class Search:
         groups = np.cumsum(needed) // MAX_STRIP_STEPS
         for group in np.unique(groups):
             chosen = np.flatnonzero(groups == group)
-            unit = STRIP_UNIT if needed[chosen].sum() <= 2 * STRIP_UNIT else 2 * STRIP_UNIT
-            strip = Strip.of(boxes[chosen], unit, owners[chosen])
+            strip = Strip.of(boxes[chosen], owners=owners[chosen])
             decoded = job.read(strip, self.shared, self.logits)
             places = zip(
                 chosen,

@@ -1,5 +1,6 @@
 """How words are laid side by side in the strip that the reader takes."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ STEP = 4  # columns of a crop to one CTC step
 SIDE_MARGIN, TOP_MARGIN = 0.2, 0.1  # around a box, in its heights
 STRETCH = 1.1  # gives narrow letters enough steps
 MIN_STEPS, MAX_STEPS = 8, 400
+REACH = 12  # steps to each side that have a say in what the reader makes of a step
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,25 @@ class Strip:
         for start, steps in zip(self.starts, self.steps, strict=True):
             mask[start : start + steps] = 1
         return mask
+
+
+def windows_over(mask: Floats, sizes: Sequence[int]) -> Iterator[tuple[int, int, slice]]:
+    """Pieces of these rising sizes that read as the whole strip does: start, size, steps to keep.
+
+    They part at a gap where one is near, and overlap where they have to part a word.
+    """
+    gaps = np.flatnonzero(mask == 0)
+    start, done, total = 0, 0, len(np.trim_zeros(mask, "b"))
+    while done < total:
+        fitting = [size for size in sizes if start + size >= total]
+        if fitting:
+            yield start, fitting[0], slice(done, total)
+            return
+        end = start + sizes[-1]
+        near = gaps[(gaps >= end - 2 * REACH) & (gaps <= end)]
+        cut = int(near[-1]) if len(near) else end - REACH
+        yield start, sizes[-1], slice(done, cut)
+        start, done = (cut + 1, cut + 1) if len(near) else (cut - REACH, cut)
 
 
 def regions_of(boxes: Floats) -> Floats:

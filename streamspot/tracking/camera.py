@@ -20,6 +20,11 @@ class CameraMotion:
     matrix: Floats | None = None  # a 2×3 similarity from the last frame's pixels to this one's
     cut: bool = False
 
+    def reversed(self) -> "CameraMotion":
+        if self.matrix is None:
+            return self
+        return CameraMotion(np.asarray(cv2.invertAffineTransform(self.matrix), np.float32))
+
     def moved(self, boxes: Floats) -> Floats:
         """Where boxes are now, if they stood still in the scene."""
         if self.matrix is None:
@@ -52,7 +57,7 @@ def _similarity(previous: Pyramid, current: Pyramid) -> Floats | None:
     if corners is None or len(corners) < MIN_INLIERS:
         return None
     points = np.asarray((corners.reshape(-1, 2) + 0.5) * 2 ** (index + 1), np.float32)
-    moved, good = flow(previous, current, index, points, points, depth=3)
+    moved, good = flow(previous, current, index, points, points)
     if good.sum() < MIN_INLIERS:
         return None
     matrix, inliers = cv2.estimateAffinePartial2D(

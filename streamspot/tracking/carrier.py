@@ -1,103 +1,103 @@
-"""Carries words from frame to frame by optical flow, while the detector rests."""
+"""Carries words from frame to frame while the detector rests, and reads the unsettled ones."""
 
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress, pairwise
+from typing import NamedTuple
 
+import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from streamspot.geometry import Floats, areas, intersections, quads_of
+from streamspot.geometry import Floats, Pixels, areas, intersections, quads_of
 from streamspot.sources.frame import Picture
 from streamspot.spotting.readings import Reading, boxes_in
 from streamspot.spotting.search import Search
 from streamspot.tracking.camera import CameraMotion
+from streamspot.tracking.following import followed, have_moved
 from streamspot.tracking.fragments import is_cut_off
-from streamspot.tracking.looks import changes, looks_of, looks_the_same
-from streamspot.tracking.pyramid import Pyramid, flow
-from streamspot.tracking.track import CLEAR, MIN_READINGS
+from streamspot.tracking.known import LEGIBLE, KnownWord
+from streamspot.tracking.looks import looks_of, looks_the_same
+from streamspot.tracking.pyramid import Pyramid
+from streamspot.tracking.track import MIN_READINGS
 
-MIN_CONFIDENCE = 0.25  # a weaker reading waits for the detector
 MIN_RESCUED_CONFIDENCE = 0.5
-RECALL_SECONDS, MIN_FIT = 1.0, 0.8
-FLOW_SIDE = 700
+MIN_FIT, MIN_OVERLAP = 0.8, 0.3  # with a known word's box: to be recalled, and to succeed it
+HEIGHTS = (1.1, 1.2, 1.0)  # of a word's box, in turn: the same box would repeat its mistake
 
 
-@dataclass(slots=True)
-class _Word:
-    reading: Reading
-    look: Floats  # when it was last searched for and read
-    read_at: float
-    edge: Floats | None = None  # where it stood then, if it may go on beyond the frame
-    readings: int = 1
-    streak: int = 1  # of equal readings
-
-    def count_after(self, before: "_Word") -> None:
-        self.readings = before.readings + 1
-        self.streak = 1 + before.streak * (before.reading.text == self.reading.text)
-
-    def is_young(self) -> bool:
-        return self.readings < MIN_READINGS and self.edge is None
-
-    def is_settled(self, time: float) -> bool:
-        """A digit changes with hardly any change of look, so numbers are always read again."""
-        reading = self.reading
-        streak = MIN_READINGS if reading.confidence >= CLEAR else 2 * MIN_READINGS
-        fresh = time - self.read_at < RECALL_SECONDS
-        return fresh and self.streak >= streak and not any(map(str.isdigit, reading.text))
+class _Moment(NamedTuple):
+    time: float
+    pyramid: Pyramid
+    camera: CameraMotion  # since the moment before
 
 
 class Carrier:
     def __init__(self, search: Search) -> None:
         self._search = search
-        self._words: list[_Word] = []
+        self._words: list[KnownWord] = []
         self._pyramid: Pyramid | None = None
+        self._since_search: deque[_Moment] = deque(maxlen=MIN_READINGS)
 
-    def follow(self, pyramid: Pyramid, camera: CameraMotion | None) -> None:
+    def follow(self, time: float, pyramid: Pyramid, camera: CameraMotion | None) -> None:
         """Moves the words into a picture that has changed. Without `camera`, it follows on none."""
         before, self._pyramid = self._pyramid, pyramid
         if camera is None or camera.cut or before is None or before.size != pyramid.size:
-            self._words = []
+            self._words, camera = [], CameraMotion()
+            self._since_search.clear()
         elif self._words:
-            boxes = _followed(self._words, before, pyramid, camera)
-            for word, box in zip(self._words, boxes, strict=True):
-                word.reading = replace(word.reading, box=box, carried=True)
+            known = _boxes_of(self._words)
+            expected = camera.moved(known)
+            boxes = followed(self._words, known, expected, before, pyramid)
+            moved = have_moved(expected, boxes).tolist()
+            for word, box, on_its_own in zip(self._words, boxes, moved, strict=True):
+                word.reading, word.stood = word.carried_to(box), 0 if on_its_own else word.stood + 1
             # A piece of a word that has slid into the frame would pass for a whole one.
-            self._words = [word for word in self._words if not _has_left_its_edge(word)]
+            self._words = [word for word in self._words if not word.has_left_its_edge()]
+        self._since_search.append(_Moment(time, pyramid, camera))
 
     def recall(self, time: float, origin: tuple[int, int], boxes: Floats) -> dict[int, Reading]:
-        """Of the boxes in a window at `origin`, those on a settled word that looks the same."""
-        words = [word for word in self._words if word.is_settled(time)]
+        """Of the boxes in a window at `origin`, those on a resting word that looks the same."""
+        words = [word for word in self._words if word.may_rest(time)]
         if not words or self._pyramid is None:
             return {}
-        shift = np.array([*origin, 0, 0, 0], np.float32)
-        known = boxes_in([word.reading for word in words])
+        shift, known = np.array([*origin, 0, 0, 0], np.float32), _boxes_of(words)
         same = looks_the_same([word.look for word in words], looks_of(self._pyramid, known))
         old, new = quads_of(known), quads_of(boxes + shift)
         fits = intersections(old, new) > MIN_FIT * np.maximum(areas(old)[:, None], areas(new))
         return {
-            index: replace(words[row].reading, box=known[row] - shift, carried=True)
+            index: words[row].carried_to(known[row] - shift)
             for row, index in np.argwhere(fits & same[:, None]).tolist()
         }
 
     def adopt(self, readings: list[Reading], picture: Picture) -> list[Reading]:
         """Takes the detector's words, and adds those that it missed but that still read well."""
-        readings = readings + self._rescued(readings, picture)
-        kept = [reading for reading in readings if reading.confidence >= MIN_CONFIDENCE]
-        boxes, stamp = boxes_in(kept), picture.stamp
+        old, new = quads_of(_boxes_of(self._words)), quads_of(boxes_in(readings))
+        shared = intersections(old, new)
+        shared *= shared > MIN_OVERLAP * np.minimum(areas(old)[:, None], areas(new))
+        pairs = [
+            (self._words[column.argmax()] if column.any() else None, reading)
+            for column, reading in zip(shared.T, readings, strict=True)
+        ]
+        pairs += self._rescued(list(compress(self._words, shared.sum(axis=1) == 0)), picture)
+        readings, stamp = [reading for _, reading in pairs], picture.stamp
+        boxes = boxes_in(readings)
         assert self._pyramid
-        cut_off = is_cut_off(boxes, stamp.width, stamp.height, np.zeros(len(kept), bool))
-        words = []
-        for reading, look, cut, overlaps in zip(
-            kept, looks_of(self._pyramid, boxes), cut_off, self._overlaps(kept).T, strict=True
-        ):
-            before = self._words[overlaps.argmax()] if overlaps.any() else None
+        looks = looks_of(self._pyramid, boxes)
+        cut_off = is_cut_off(boxes, stamp.width, stamp.height)
+        self._words = []
+        for (before, reading), look, cut in zip(pairs, looks, cut_off, strict=True):
             if before and reading.carried:
-                words.append(replace(before, reading=reading))
+                self._words.append(replace(before, reading=reading))
                 continue
-            word = _Word(reading, look, stamp.time, edge=reading.box if cut else None)
+            edge = reading.box if cut else None
             if before and before.edge is None:
-                word.count_after(before)
-            words.append(word)
-        self._words = words
+                self._words.append(replace(before, look=look, read_at=stamp.time, edge=edge))
+            else:
+                self._words.append(KnownWord(reading, look, stamp.time, edge))
+            self._words[-1].take(reading)
+        self._look_back([word for word in self._words if word.is_doubtful()])
+        self._since_search.clear()
         return readings
 
     def carry(self, picture: Picture) -> list[Reading]:
@@ -106,66 +106,57 @@ class Carrier:
         self._words = [word for word in self._words if not word.is_young()]
         for word in self._words:
             if not word.reading.carried:
-                word.reading = replace(word.reading, carried=True)
-        readings = [word.reading for word in self._words]
-        for word, found in zip(young, self._read(young, picture), strict=True):
+                word.reading = word.carried_to(word.reading.box)
+        readings = [word.reading for word in self._words if word.is_legible()]
+        for word, found in zip(young, self._read_now(young, picture), strict=True):
             readings += found
-            if len(found) == 1 and found[0].confidence >= MIN_CONFIDENCE:
-                self._words.append(replace(word, reading=found[0]))
-                self._words[-1].count_after(word)
+            if len(found) == 1:
+                word.take(found[0])
+                self._words.append(word)
         return readings
 
-    def _rescued(self, readings: list[Reading], picture: Picture) -> list[Reading]:
-        found = self._overlaps(readings).sum(axis=1)
-        missed = [word for word, hit in zip(self._words, found, strict=True) if not hit]
+    def _look_back(self, words: list[KnownWord]) -> None:
+        """Reads them in the last frames that the detector skipped, so that no event waits."""
+        boxes = _boxes_of(words)
+        for later, (time, pyramid, _) in pairwise(reversed(self._since_search)):
+            if not words:
+                return
+            expected = later.camera.reversed().moved(boxes)
+            boxes = followed(words, boxes, expected, later.pyramid, pyramid)
+            whole = ~is_cut_off(boxes, *pyramid.size)
+            words, boxes = list(compress(words, whole)), boxes[whole]
+            # Grey reads as well, and keeps no frame's colours in memory.
+            image = np.asarray(cv2.cvtColor(pyramid.level(0), cv2.COLOR_GRAY2RGB), np.uint8)
+            found = self._read(words, boxes, image)
+            legible = np.array([len(f) == 1 and f[0].confidence >= LEGIBLE for f in found], bool)
+            words, boxes = list(compress(words, legible)), boxes[legible]
+            for word, (reading,) in zip(words, compress(found, legible), strict=True):
+                word.take_earlier(time, reading)
+
+    def _rescued(
+        self, missed: list[KnownWord], picture: Picture
+    ) -> list[tuple[KnownWord, Reading]]:
+        missed = [word for word in missed if word.is_legible()]
         return [
-            again[0]
-            for word, again in zip(missed, self._read(missed, picture), strict=True)
+            (word, again[0])
+            for word, again in zip(missed, self._read_now(missed, picture), strict=True)
             if [r.text for r in again] == [word.reading.text]
             and again[0].confidence >= MIN_RESCUED_CONFIDENCE
         ]
 
-    def _overlaps(self, readings: list[Reading]) -> NDArray[np.bool_]:
-        """[known words, readings]"""
-        old, new = quads_of(self._boxes()), quads_of(boxes_in(readings))
-        return intersections(old, new) > 0.3 * np.minimum(areas(old)[:, None], areas(new))
+    def _read_now(self, words: list[KnownWord], picture: Picture) -> list[list[Reading]]:
+        return self._read(words, _boxes_of(words), picture.rgb()) if words else []
 
-    def _read(self, words: list[_Word], picture: Picture) -> list[list[Reading]]:
-        if not words:
-            return []
-        readings = [word.reading for word in words]
-        scores = np.array([reading.score for reading in readings], np.float32)
-        return self._search.read_again(picture.rgb(), boxes_in(readings), scores)
-
-    def _boxes(self) -> Floats:
-        return boxes_in([word.reading for word in self._words])
+    def _read(self, words: list[KnownWord], boxes: Floats, image: Pixels) -> list[list[Reading]]:
+        varied = boxes.copy()
+        varied[:, 3] *= [HEIGHTS[word.tries % len(HEIGHTS)] for word in words]
+        scores = np.array([word.reading.score for word in words], np.float32)
+        found = self._search.read_again(image, varied, scores)
+        for readings, box in zip(found, boxes, strict=True):
+            for reading in readings:
+                reading.box[3] = box[3]
+        return found
 
 
-def _has_left_its_edge(word: _Word) -> bool:
-    box = word.reading.box
-    return word.edge is not None and bool(np.abs(box[:2] - word.edge[:2]).max() > 0.15 * box[3])
-
-
-def _followed(words: list[_Word], before: Pyramid, after: Pyramid, camera: CameraMotion) -> Floats:
-    """Moves boxes with the camera, and then by the median flow of three points on each."""
-    boxes = boxes_in([word.reading for word in words])
-    expected = camera.moved(boxes)
-    guesses = _points_on(expected)
-    moved, good = flow(before, after, before.index_for(FLOW_SIDE), _points_on(boxes), guesses, 2)
-    shifts = np.where(good[:, None], moved - guesses, 0).reshape(-1, 3, 2)
-    flowed = expected.copy()
-    flowed[:, :2] += np.sort(shifts, axis=1)[:, 1]
-    # Something that passes in front of a word drags the flow along, so the word's look decides.
-    rows = np.flatnonzero(np.abs(flowed - expected).max(axis=1) > 0.1 * boxes[:, 3])
-    if len(rows):
-        looks = [words[row].look for row in rows]
-        stay, go = (
-            changes(looks, looks_of(after, b[rows])).mean(axis=1) for b in (expected, flowed)
-        )
-        flowed[rows[stay < go]] = expected[rows[stay < go]]
-    return flowed
-
-
-def _points_on(boxes: Floats) -> Floats:
-    reach = 0.3 * boxes[:, 2:3] * np.column_stack([np.cos(boxes[:, 4]), np.sin(boxes[:, 4])])
-    return np.stack([boxes[:, :2] - reach, boxes[:, :2], boxes[:, :2] + reach], 1).reshape(-1, 2)
+def _boxes_of(words: Sequence[KnownWord]) -> Floats:
+    return boxes_in([word.reading for word in words])

@@ -14,7 +14,7 @@ MIN_LIKENESS = 60
 
 
 def is_cut_off(
-    boxes: Floats, width: int, height: int, still: NDArray[np.bool_]
+    boxes: Floats, width: int, height: int, still: NDArray[np.bool_] | bool = False
 ) -> NDArray[np.bool_]:
     """Which boxes may go on beyond the frame. One that stands `still` will get no better view."""
     x, y, length, size, angle = boxes.T

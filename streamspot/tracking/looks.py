@@ -28,7 +28,7 @@ def looks_the_same(before: Sequence[Floats], after: Floats) -> NDArray[np.bool_]
     return np.asarray(changes(before, after).max(axis=1) < MAX_CHANGE)
 
 
-def changes(before: Sequence[Floats], after: Floats) -> Floats:
+def changes(before: Sequence[Floats] | Floats, after: Floats) -> Floats:
     """[N, blocks]"""
     squares = np.square(after - before).reshape(len(after), ROWS, -1, BLOCK)
     return np.asarray(squares.mean(axis=(1, 3)))

@@ -26,7 +26,7 @@ class Pyramid:
 
 
 def flow(
-    before: Pyramid, after: Pyramid, index: int, points: Floats, guesses: Floats, depth: int
+    before: Pyramid, after: Pyramid, index: int, points: Floats, guesses: Floats
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """Where points [N, 2] of the full frame went, and which were found, judged at one level."""
     scale = 2**index
@@ -37,7 +37,7 @@ def flow(
         np.array(points / scale - 0.5, np.float32),
         np.array(guesses / scale - 0.5, np.float32),
         winSize=(11, 11),
-        maxLevel=depth,
+        maxLevel=3,
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03),
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )

@@ -54,6 +54,9 @@ class Track:
 
     def see(self, reading: Reading, time: float, whole: bool) -> str | None:
         """Takes a reading. Returns the text before it, if the announced text has changed."""
+        for then, earlier in reading.earlier if self.id is None else ():
+            self.first_time = min(self.first_time, then)
+            self.see(earlier, then, whole)
         self.last_time, self.last_box = time, reading.box
         self.sightings += 1
         self.is_whole = whole

@@ -130,6 +130,9 @@ class Tracker:
                 elif len(text) > len(track.plain) and self._spans_others(row, reading, expected):
                     boxes[index], whole = expected[row], False
                     guessed.append(row)
+                elif _is_scrap(reading, expected[row]):
+                    boxes[index] = expected[row]
+                    guessed.append(row)
             previous = track.see(reading, self._time, whole)
             if previous is not None:
                 changes.append((track, previous))
@@ -149,7 +152,7 @@ class Tracker:
         if not readings:
             return
         boxes = boxes_in(readings)
-        cut_off = is_cut_off(boxes, *size, np.zeros(len(boxes), bool))
+        cut_off = is_cut_off(boxes, *size)
         for reading, cut in zip(readings, cut_off, strict=True):
             self.tracks.append(Track(reading, self._time))
             self.tracks[-1].see(reading, self._time, whole=not cut)
@@ -217,3 +220,8 @@ class Tracker:
             line = " ".join(track.text for track in tracks)
             for track in tracks:
                 track.line, track.neighbours = line, tracks
+
+
+def _is_scrap(reading: Reading, expected: Floats) -> bool:
+    """What is left of a word being covered. Its box would send the filter after the cover."""
+    return reading.confidence < SURE_AFTER_WAIT and bool(reading.box[2] < 0.75 * expected[2])
