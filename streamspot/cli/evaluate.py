@@ -6,9 +6,11 @@ from typing import Any
 from streamspot.cli.console import show
 from streamspot.cli.spot import spotter_options
 from streamspot.evaluation.evaluate import evaluate_folder
+from streamspot.heap import keep_freed_memory
 
 
 def evaluate(arguments: Namespace) -> int:
+    keep_freed_memory()
     scores, failures = evaluate_folder(
         arguments.folder,
         arguments.lexicon,

@@ -2,12 +2,13 @@
 
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum
 
 from streamspot.sources.frame import SourceFrame
 
-FILE_DEPTH, LIVE_DEPTH = 2, 2
+LIVE_DEPTH = 2
+WAITING_PIXELS, MAX_WAITING = 4_000_000, 8
 
 
 class Break(Enum):
@@ -18,6 +19,15 @@ class Break(Enum):
 
 
 Item = SourceFrame | Break
+
+
+def room_for(items: Iterable[Item]) -> int:
+    """How many times these may wait in a queue. Small frames gain most from a long one."""
+    frames = [item for item in items if isinstance(item, SourceFrame)]
+    if not frames or any(frame.live for frame in frames):
+        return 1
+    pixels = sum(frame.stamp.width * frame.stamp.height for frame in frames)
+    return max(1, min(MAX_WAITING, WAITING_PIXELS // pixels))
 
 
 class Inbox:
@@ -36,7 +46,8 @@ class Inbox:
                     queue.remove(frames[0])
                     dropped = 1
             elif isinstance(item, SourceFrame):
-                self._changed.wait_for(lambda: len(queue) < FILE_DEPTH or name not in self._open)
+                room = room_for([item] * len(self._queues))
+                self._changed.wait_for(lambda: len(queue) < room or name not in self._open)
             if name in self._open:
                 queue.append(item)
                 if item is Break.END:

@@ -16,7 +16,7 @@ from streamspot.messages import AnyMessage
 from streamspot.outputs.iteration import MessageIterator
 from streamspot.outputs.output import Output, Report
 from streamspot.pipeline.config import Config
-from streamspot.pipeline.inbox import Break, Inbox, Item
+from streamspot.pipeline.inbox import Break, Inbox, Item, room_for
 from streamspot.pipeline.opening import open_outputs
 from streamspot.pipeline.outlet import Outlet
 from streamspot.pipeline.reporter import Reporter, new_run
@@ -32,7 +32,7 @@ from streamspot.tracking.watchlist import Watchlist
 
 log = logging.getLogger(__name__)
 
-SPOTTED_DEPTH, CALLER_DEPTH = 2, 1024
+CALLER_DEPTH = 1024
 DECODER_GRACE = 0.3
 
 Batch = tuple[list[tuple[str, Item]], Callable[[], list[Sighting]]]
@@ -49,7 +49,8 @@ class Pipeline(MessageIterator):
         self.failures: list[str] = []
         self._stopping, self._abandoned = threading.Event(), threading.Event()
         self._inbox = Inbox(config.names)
-        self._spotted: queue.Queue[Spotted | None] = queue.Queue(SPOTTED_DEPTH)
+        self._found: queue.Queue[Batch | None] = queue.Queue(1)
+        self._spotted: queue.Queue[Spotted | None] = queue.Queue(1)
         self._messages: queue.Queue[Sequence[AnyMessage] | None] = queue.Queue(CALLER_DEPTH)
         self._finished = False
         entries = config.watchlist + (
@@ -77,8 +78,6 @@ class Pipeline(MessageIterator):
         self._search = search_on(
             config.device, config.model, logits=bool(entries), reader=config.reader
         )
-        waiting = max(1, (self._search.engine.depth - 2) // len(sources))  # each stage holds one
-        self._found: queue.Queue[Batch | None] = queue.Queue(waiting)
         wanted = Watchlist(entries, Likelihood(self._search.characters)) if entries else None
         self._scouts = {
             name: Scout(self._search, zones[name], config.every_frame) for name in sources
@@ -110,6 +109,9 @@ class Pipeline(MessageIterator):
                         frames.append((scout, scout.surveyor.survey(item)))
                     else:
                         scout.surveyor.reset()
+                self._spotted.maxsize = room = room_for(item for _, item in items)
+                # Each of the two stages holds one more.
+                self._found.maxsize = max(1, min(room, self._search.engine.depth - 2))
                 self._found.put((items, start_sightings(self._search, frames)))
                 # A live frame that waited here would go stale, where the inbox would replace it.
                 if any(isinstance(item, SourceFrame) and item.live for _, item in items):

@@ -20,7 +20,7 @@ SIDE_UNIT = 32  # the network's coarsest stride
 SHARED_CHANNELS = 32
 SCORE_THRESHOLD = 0.45
 # Larger images go through the network in tiles, which bounds its memory.
-MAX_AREA, TILE, TILE_OVERLAP = 1920 * 1088, 1280, 96
+TILE, TILE_OVERLAP = 1280, 96
 
 
 Features = NDArray[np.float32 | np.uint8]  # in a unit that only their engine's reader knows
@@ -70,11 +70,11 @@ class CpuEngine(ABC):
 
     name: str
     batch_size, keeps_up = 1, False
-    depth = 7  # from one search to the next, so that the detector works beside the reader
+    depth = 10  # past the next search, so that the detector works beside the reader
 
     @abstractmethod
     def run_detector(self, image: Pixels) -> tuple[Floats, Features]:
-        """The maps and shared features of an image whose sides are multiples of SIDE_UNIT."""
+        """The maps and shared features of an image, padded with black to multiples of SIDE_UNIT."""
 
     @abstractmethod
     def run_reader(self, crops: Floats, shared: Floats, mask: Floats) -> Floats:
@@ -90,7 +90,7 @@ class _CpuJob:
         self._shared: Features | None = None
         self._detections: list[Floats] = []
         if detect:
-            maps, self._shared = self._detected(padded(image))
+            maps, self._shared = self._detected(image)
             self._detections = [decode_boxes(maps, SCORE_THRESHOLD)]
 
     def detections(self) -> list[Floats]:
@@ -113,13 +113,14 @@ class _CpuJob:
         return Decoded.of(scores, strip, logits)
 
     def _detected(self, image: Pixels) -> tuple[Floats, Features]:
-        if image.shape[0] * image.shape[1] <= MAX_AREA:
+        sides = list(map(rounded_up, image.shape[:2]))
+        if sides[0] * sides[1] <= TILE**2:
             maps, shared = self._engine.run_detector(image)
             return maps, np.copy(shared)  # a runtime reuses its buffers
         stitched: list[Any] = []
-        for (top, bottom, y), (left, right, x) in product(*map(_spans, image.shape[:2])):
-            parts = self._engine.run_detector(np.ascontiguousarray(image[top:bottom, left:right]))
-            cells = (image.shape[0] // STRIDE, image.shape[1] // STRIDE)
+        cells = [side // STRIDE for side in sides]
+        for (top, bottom, y), (left, right, x) in product(*map(_spans, sides)):
+            parts = self._engine.run_detector(image[top:bottom, left:right])
             stitched = stitched or [np.empty((*cells, p.shape[2]), p.dtype) for p in parts]
             for whole, part in zip(stitched, parts, strict=True):
                 kept = part[(y - top) // STRIDE :, (x - left) // STRIDE :]

@@ -18,7 +18,7 @@ from streamspot.cores import usable_cores
 from streamspot.errors import StreamspotError, cause_of
 from streamspot.files import cache_folder, write_atomically
 from streamspot.geometry import Floats, Pixels
-from streamspot.spotting.engine import CpuEngine, Features, reader_shapes, warm_up
+from streamspot.spotting.engine import CpuEngine, Features, reader_shapes, rounded_up, warm_up
 from streamspot.spotting.openvino_import import openvino
 from streamspot.spotting.strip import STEP, windows_over
 from streamspot.spotting.weights import Weights
@@ -59,9 +59,9 @@ class OpenVinoEngine(CpuEngine):
         warm_up(self)
 
     def run_detector(self, image: Pixels) -> tuple[Floats, Features]:
-        height, width, _ = image.shape
-        planes = np.empty((1, 3, height, width), np.uint8)
-        cv2.split(image, list(planes[0]))
+        height, width = map(rounded_up, image.shape[:2])
+        planes = np.zeros((1, 3, height, width), np.uint8)
+        cv2.split(image, list(planes[0, :, : image.shape[0], : image.shape[1]]))
         planes ^= 128
         request = self._own.detectors[height * width > SMALL_AREA]
         request.set_input_tensor(openvino.Tensor(planes.view(np.int8), shared_memory=True))

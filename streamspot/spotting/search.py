@@ -25,7 +25,7 @@ MIN_HEIGHT, MAX_SCALE = 5, 4
 # Letters too large for the network are found in copies of the image, each a quarter as wide.
 SHRINK, MIN_SHRUNK_SIDE, MIN_SHRUNK_HEIGHT = 4, 96, 18
 # Each new shape costs a runtime a compilation, and memory for good.
-MAX_STRIP_STEPS, SHRUNK_UNIT = 448, 128
+MAX_STRIP_STEPS, SHRUNK_UNIT = 448, 64
 SURE_READING, SURE_DIRECTION = 0.8, 0.85
 UPRIGHT_BONUS = 1.5
 HOPELESS, TALLER = 0.08, 1.2  # a second look at an unsure word, in a taller box

@@ -64,7 +64,7 @@ class TorchEngine(CpuEngine):
         self.detector, self.reader = (part.to(self.precision) for part in inference_parts(weights))
 
     def run_detector(self, image: Pixels) -> tuple[Floats, Floats]:
-        maps, shared = self.detector(torch.from_numpy(image[None]))
+        maps, shared = self.detector(torch.tensor(image[None]))
         return _array(maps[0]), _array(shared[0])
 
     def run_reader(self, crops: Floats, shared: Floats, mask: Floats) -> Floats:
