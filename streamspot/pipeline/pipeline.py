@@ -111,7 +111,7 @@ class Pipeline(MessageIterator):
                         scout.surveyor.reset()
                 self._spotted.maxsize = room = room_for(item for _, item in items)
                 # Each of the two stages holds one more.
-                self._found.maxsize = max(1, min(room, self._search.engine.depth - 2))
+                self._found.maxsize = max(1, min(room + 1, self._search.engine.depth - 2))
                 self._found.put((items, start_sightings(self._search, frames)))
                 # A live frame that waited here would go stale, where the inbox would replace it.
                 if any(isinstance(item, SourceFrame) and item.live for _, item in items):

@@ -15,7 +15,7 @@ from streamspot.tracking.pyramid import Pyramid
 # The detector runs this often while much of the picture is new, while little is, and while none is.
 BUSY_SECONDS, CALM_SECONDS, STILL_SECONDS = 0.1, 0.2, 4.0
 BUSY_SHARE = 0.03
-BUSY_MOVING = 50  # pixels, in a picture a quarter as wide: about one small sign
+BUSY_MOVING = 20  # pixels, in a picture a quarter as wide: about one small sign
 CHANGE = 14  # grey levels, in a picture a quarter as wide: above noise, below a changed letter
 
 
@@ -75,7 +75,10 @@ class Surveyor:
             expected,
             borderMode=cv2.BORDER_TRANSPARENT,
         )
-        unexplained = cv2.absdiff(expected, small) > 2 * CHANGE
-        # A thing that moves on its own is also unlike what was in its place.
-        moving = unexplained & (cv2.absdiff(self._searched, small) > 2 * CHANGE)
-        return bool(unexplained.mean() > BUSY_SHARE or moving.sum() > BUSY_MOVING)
+        if np.mean(cv2.absdiff(expected, small) > 2 * CHANGE) > BUSY_SHARE:
+            return True
+        # A thing that moves on its own is also unlike what was in its place. The blur hides how
+        # fine print shimmers under a slow pan.
+        now, *others = (cv2.blur(each, (3, 3)) for each in (small, expected, self._searched))
+        moving = np.minimum(*(cv2.absdiff(now, other) for other in others)) > 1.5 * CHANGE
+        return bool(np.count_nonzero(moving) > BUSY_MOVING)
