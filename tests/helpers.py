@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from streamspot import Stream
+
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
 COMMAND = [sys.executable, "-m", "streamspot"]
@@ -100,3 +102,10 @@ def in_flight(search, batches):
         if len(pending) == search.engine.depth:
             results += pending.popleft()()
     return results + [readings for finish in pending for readings in finish()]
+
+
+def streamed(frames, **options):
+    stream, events = Stream(**options), []
+    for index, frame in enumerate(frames):
+        events += stream.update(frame, index / 30)
+    return events + stream.close()

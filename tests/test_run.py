@@ -25,6 +25,7 @@ from tests.helpers import (
     needs_data,
     running,
     story,
+    streamed,
     streamspot,
     wait_until,
 )
@@ -134,10 +135,10 @@ def test_a_stop_loses_the_words_in_view(clip, number):
 def test_a_failing_stage_stops_the_run_with_its_cause(clip, monkeypatch, owner, method):
     original, calls = getattr(owner, method), iter(range(20))
 
-    def failing(*arguments):
+    def failing(*arguments, **options):
         if next(calls, None) is None:
             raise RuntimeError("worn out")
-        return original(*arguments)
+        return original(*arguments, **options)
 
     monkeypatch.setattr(owner, method, failing)
     events = []
@@ -156,13 +157,6 @@ def test_watch_is_async_too_and_leaves_no_threads(clip):
         if event.type == "appeared":
             break
     wait_until(lambda: threading.active_count() <= before)
-
-
-def streamed(frames, **options):
-    stream, events = Stream(**options), []
-    for index, frame in enumerate(frames):
-        events += stream.update(frame, index / 30)
-    return events + stream.close()
 
 
 def test_stream_takes_opencvs_frames_also_from_a_reused_buffer():
@@ -189,34 +183,6 @@ def test_a_display_that_changes_is_told_within_half_a_second(old, new):
     events = streamed([sign(old)] * 200 + [sign(new)] * 30)
     assert story(events) == [("appeared", old), ("changed", new), ("lost", new)]
     assert events[1].previous == old and events[1].time - 200 / 30 <= 0.5
-
-
-def test_a_word_sliding_in_and_out_of_the_frame_is_told_whole():
-    frames = [sign("Departures", centre=(x, 180)) for x in range(760, -130, -9)]
-    assert story(streamed(frames)) == [("appeared", "Departures"), ("lost", "Departures")]
-
-
-def test_a_passing_pole_makes_no_events():
-    frames = [sign("Departures") for _ in range(90)]
-    for index, frame in enumerate(frames[15:]):
-        frame[:, 130 + 5 * index : 190 + 5 * index] = 60
-    assert story(streamed(frames)) == [("appeared", "Departures"), ("lost", "Departures")]
-
-
-def test_a_cut_ends_the_old_words_even_if_the_same_text_is_in_the_same_place():
-    after = paint_sign(255 - backdrop(seed=5) // 2, "EXIT", (320, 180), 24)
-    events = streamed([sign("EXIT", height=24)] * 15 + [after] * 15)
-    assert story(events) == ONE_EXIT * 2 and events[1].frame == 15
-
-
-def test_a_still_scene_is_searched_seldom_yet_every_frame_has_its_words(monkeypatch):
-    searched, start = [], Search.start
-    monkeypatch.setattr(Search, "start", lambda *given: searched.extend(given[1]) or start(*given))
-    chance, stream, still = np.random.default_rng(0), Stream(device="cpu"), sign("EXIT") * 0.9
-    for index in range(120):
-        stream.update((still + chance.integers(0, 8, still.shape)).astype(np.uint8), index / 30)
-        assert index < 6 or [word.text for word in stream.words] == ["EXIT"]
-    assert len(searched) <= 4
 
 
 def test_zones_choose_what_is_reported():

@@ -28,6 +28,12 @@ def texts(words):
     return [word.text for word in words]
 
 
+@pytest.fixture(scope="module")
+def exact_engines():
+    weights = Weights.load()
+    return TorchEngine(weights, torch.float32), OpenVinoEngine(weights, precision="f32")
+
+
 def board():
     image = backdrop()
     for row, text in enumerate(["NO ENTRY", "Gate 3", "Hotel"]):
@@ -125,10 +131,8 @@ def test_threads_may_share_a_spotter(spotter):
         assert list(pool.map(spotter, images)) == list(map(spotter, images))
 
 
-def test_every_runtime_and_precision_reads_the_same(spotter):
-    weights = Weights.load()
-    exact = Search(TorchEngine(weights, torch.float32), weights.description)(board())
-    full = Search(OpenVinoEngine(weights, precision="f32"), weights.description)(board())
+def test_every_runtime_and_precision_reads_the_same(spotter, exact_engines):
+    exact, full = (Search(each, Weights.load().description)(board()) for each in exact_engines)
     assert (
         texts(spotter.words_of(exact)) == texts(spotter.words_of(full)) == texts(spotter(board()))
     )
@@ -144,6 +148,17 @@ def test_the_reader_uses_the_shared_features_and_no_word_disturbs_its_neighbour(
     expected = job.read(alone, shared=True, logits=True).logits[:-1]
     np.testing.assert_allclose(logits[own], expected, atol=1e-2)
     assert np.abs(logits - job.read(together, shared=False, logits=True).logits).max() > 0.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_strip_of_short_and_very_long_words_reads_the_same_in_windows(seed, exact_engines):
+    chance = np.random.default_rng(seed)
+    boxes = np.tile(np.float32([320, 175, 0, 30, 0]), (8, 1))
+    boxes[:, 2] = np.exp(chance.uniform(np.log(20), np.log(1400), 8))
+    strip = Strip.of(boxes)
+    whole, windowed = (e.start([board()]).read(strip, True, True).logits for e in exact_engines)
+    inked = strip.mask() > 0
+    np.testing.assert_allclose(windowed[inked], whole[inked], atol=0.02)
 
 
 def png_header(width, height):

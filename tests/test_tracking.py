@@ -98,6 +98,12 @@ def test_a_long_half_cover_does_not_outvote_the_whole_word():
     assert told([[whole]] * 5 + [[part]] * 200) == once("Departures")
 
 
+def test_scraps_of_a_word_being_covered_do_not_send_its_track_after_the_cover():
+    word = [[read("INSPIRON")]] * 10
+    scraps = [[read("W", x, confidence=0.2)] for x in (425, 440, 450)]
+    assert told(word + scraps + [[]] * 12 + word) == once("INSPIRON")
+
+
 @pytest.mark.parametrize("stood", [4, 30, 3000])
 def test_a_real_change_is_told_within_half_a_second(stood):
     events = told([[read("12:41")]] * stood + [[read("12:42")]] * 30)

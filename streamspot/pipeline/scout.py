@@ -24,9 +24,9 @@ class Scout:
 
     def __init__(self, search: Search, zones: Zones, every_frame: bool = False) -> None:
         self._search, self._zones = search, zones
-        every_frame = every_frame or search.engine.keeps_up
-        self._carrier = None if every_frame else Carrier(search)
-        self.surveyor = Surveyor(zones, every_frame)
+        self.skips_frames = not (every_frame or search.engine.keeps_up)
+        self._carrier = Carrier(search) if self.skips_frames else None
+        self.surveyor = Surveyor(zones, every_frame=not self.skips_frames)
 
     def sight(self, picture: Picture) -> Sighting:
         """A frame on its own, where no other source shares the batch."""
@@ -55,7 +55,8 @@ def start_sightings(
     search: Search, frames: Sequence[tuple[Scout, Survey]]
 ) -> Callable[[], list[Sighting]]:
     """Runs the detector on a frame of each source. Calling the results, in order, reads."""
-    pending = search.start([w.pixels for _, survey in frames for w in survey.windows or []])
+    windows = [window.pixels for _, survey in frames for window in survey.windows or []]
+    pending = search.start(windows, second_look=any(scout.skips_frames for scout, _ in frames))
 
     def finish() -> list[Sighting]:
         found = iter(pending([each for scout, survey in frames for each in scout.prepare(survey)]))

@@ -65,18 +65,18 @@ class Search:
 
     def __call__(self, image: Pixels) -> list[Reading]:
         """Every reading, however doubtful, that no better one overlaps."""
-        return self.start([image], still=True)()[0]
+        return self.start([image], second_look=True)()[0]
 
-    def start(self, images: Sequence[Pixels], still: bool = False) -> Pending:
+    def start(self, images: Sequence[Pixels], second_look: bool = False) -> Pending:
         """Runs the detector on the images, or sets a GPU going. Calling the result reads them.
 
-        In a `still` image unsure words get a second look, which in video the next frame gives.
+        Unsure words are worth a `second_look` unless the next frame will be searched too.
         """
         alike = defaultdict(list)
         for index, image in enumerate(images):
             for zoom in self.scales:
                 for level, shrunk in _pyramid(_zoomed(image, zoom)):
-                    level = padded(level, SHRUNK_UNIT) if still and shrunk > 1 else level
+                    level = padded(level, SHRUNK_UNIT) if shrunk > 1 else level
                     lowest = MIN_HEIGHT if shrunk == 1 else MIN_SHRUNK_HEIGHT
                     alike[_Level(level.shape, shrunk / zoom, lowest)].append((index, level))
         jobs, size = [], self.engine.batch_size
@@ -89,7 +89,7 @@ class Search:
             found: list[list[Reading]] = [[] for _ in images]
             for job, indices, kind in jobs:
                 its_recalls = [recalls[index] for index in indices] if recalls else []
-                for owner, reading in self._finish(job, kind, its_recalls, still):
+                for owner, reading in self._finish(job, kind, its_recalls, second_look):
                     found[indices[owner]].append(reading)
                 job.release()
             return list(map(without_overlaps, found))
@@ -105,7 +105,7 @@ class Search:
             job.release()
 
     def _finish(
-        self, job: Job, level: _Level, recalls: Sequence[Recall | None], still: bool
+        self, job: Job, level: _Level, recalls: Sequence[Recall | None], second_look: bool
     ) -> Iterator[tuple[int, Reading]]:
         each = list(map(joined, job.detections()))
         detections = np.concatenate(each)
@@ -121,7 +121,7 @@ class Search:
                     yield owner, known
         detections, owners = detections[usable], owners[usable]
         found = self._read_both_ways(job, detections, owners)
-        if still:
+        if second_look:
             self._look_again(job, found, owners)
         # These compete with their own pieces, once all are read.
         runs = _parted_numbers(detections, owners, found)
