@@ -1,9 +1,10 @@
-"""Every interface, from small to large: sizes, numbers of words and sources, and start-up.
+"""Every interface, from small to large: sizes, numbers of words, sources and cores, and start-up.
 
 python -m benchmarks.wide
 """
 
 import gc
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -66,6 +67,18 @@ def time_case(folder: Path, case: tuple[int, int, int], spotter) -> dict:
     return row | {"MB": round(run.megabytes)}
 
 
+def time_cores(folder: Path, clip: Path) -> None:
+    cores, rows = sorted(os.sched_getaffinity(0)), []
+    images = [folder / f"{CASES[2]}.jpg"] * 100
+    for count in sorted({1, 2, 4, 8, len(cores)} & set(range(len(cores) + 1))):
+        os.sched_setaffinity(0, cores[:count])  # the command inherits it
+        row = {"cores": count, "spot": 1000 * command("spot", *images, repeats=2).working / 100}
+        rows.append(
+            row | {"run": 1000 * command("run", clip, "--frames", repeats=3).working / FRAMES}
+        )
+    print_table("ms a 720p image or frame", rows)
+
+
 def time_the_rest(folder: Path) -> None:
     moving = write_video(folder / "moving.mp4", frames(1280, 720, 10))
     rows = [
@@ -78,6 +91,8 @@ def time_the_rest(folder: Path) -> None:
         for run in [command("run", *[moving] * n, "--frames")]
     ]
     print_table("Several 720p files at once", rows)
+
+    time_cores(folder, moving)
 
     for image in folder.glob("*.jpg"):
         (folder / f"gt_{image.stem}.txt").touch()
