@@ -11,7 +11,7 @@ from streamspot.text import plain
 
 MAX_SPELLINGS = 8
 DOUBT = 1.0  # votes for no text, so that a few weak readings are not unanimous
-CARRIED_WEIGHT = 0.3
+CARRIED_WEIGHT = 0.3  # of a reading that was not made again, as a vote and in the count
 # Weights of `Ballot.evidence`, from `python -m benchmarks.tracking FOLDER --fit`.
 CALIBRATION = (-2.61, 0.42, 4.27)
 
@@ -23,7 +23,7 @@ class _Spelling:
     best: float = 0.0
     weight: float = 0.0
     weighted_confidence: float = 0.0
-    count: int = 0
+    count: float = 0.0
 
 
 class Ballot:
@@ -41,13 +41,12 @@ class Ballot:
                 del spellings[min(spellings, key=lambda text: spellings[text].weight)]
             spelling = spellings[reading.text] = _Spelling(plain(reading.text), reading.certainties)
         # Nearly the odds of being right, so that one clear view beats many blurred ones.
-        weight = (
-            (confidence + 0.01) / (1.1 - confidence) * (CARRIED_WEIGHT if reading.carried else 1)
-        )
+        share = CARRIED_WEIGHT if reading.carried else 1
+        weight = share * (confidence + 0.01) / (1.1 - confidence)
         self._weight += weight
         spelling.weight += weight
         spelling.weighted_confidence += weight * confidence
-        spelling.count += 1
+        spelling.count += share
         if confidence > spelling.best:
             spelling.best, spelling.certainties = confidence, reading.certainties
         if reading.text != self.text:
@@ -59,7 +58,7 @@ class Ballot:
         weights = (s.weight for s in self._spellings.values() if s.plain == plain_text)
         return sum(weights) / self._weight if self._weight else 0.0
 
-    def quality(self, plain_text: str) -> tuple[float, int]:
+    def quality(self, plain_text: str) -> tuple[float, float]:
         """The mean confidence and the number of the readings that gave a text."""
         agreeing = [s for s in self._spellings.values() if s.plain == plain_text]
         weight = sum(s.weight for s in agreeing)
