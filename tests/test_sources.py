@@ -222,7 +222,7 @@ def test_a_wrong_password_is_told_apart_from_a_camera_that_is_away(rtsp, clip):
 
 def test_a_slow_spotter_drops_old_frames_and_counts_them(rtsp, clip, monkeypatch):
     start = Search.start
-    monkeypatch.setattr(Search, "start", lambda *arguments: time.sleep(0.15) or start(*arguments))
+    monkeypatch.setattr(Search, "start", lambda *a, **k: time.sleep(0.15) or start(*a, **k))
     config = make_config([rtsp.url("door")], frames=True)
     with rtsp.camera("door", clip), Pipeline(config) as pipeline:
         found = collect_until(pipeline, lambda message: message.frame > 90)
