@@ -37,9 +37,9 @@ class Decoded(NamedTuple):
 
     @classmethod
     def of(cls, scores: Floats, strip: Strip, logits: bool) -> "Decoded":
-        """With `logits`, it keeps a copy of the scores, since a runtime reuses its buffer."""
+        """With `logits`, it keeps the scores."""
         labels = greedy_ctc(scores, strip.starts, strip.steps)
-        return cls(*labels)._replace(logits=scores.copy() if logits else None)
+        return cls(*labels)._replace(logits=scores if logits else None)
 
 
 class Job(Protocol):
@@ -78,7 +78,7 @@ class CpuEngine(ABC):
 
     @abstractmethod
     def run_reader(self, crops: Floats, shared: Floats, mask: Floats) -> Floats:
-        """The logits [steps, classes] of a strip."""
+        """The logits [steps, classes] of a strip, in an array of their own."""
 
     def start(self, images: Sequence[Pixels], detect: bool = True) -> Job:
         return _CpuJob(self, images[0], detect)

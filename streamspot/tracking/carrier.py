@@ -125,6 +125,8 @@ class Carrier:
             boxes = followed(words, boxes, expected, later.pyramid, pyramid)
             whole = ~is_cut_off(boxes, *pyramid.size)
             words, boxes = list(compress(words, whole)), boxes[whole]
+            if not words:
+                return
             # Grey reads as well, and keeps no frame's colours in memory.
             image = np.asarray(cv2.cvtColor(pyramid.level(0), cv2.COLOR_GRAY2RGB), np.uint8)
             found = self._read(words, boxes, image)
