@@ -9,7 +9,7 @@ WARM_UP_STEPS, DECAY_SHARE = 100, 0.7
 # Trained weights go on at rates so low that the noise of a CPU's small batches does not undo what
 # a GPU's large ones taught. With the full data they rise with the batch, up to a new network's.
 FINE_TUNING = {"reader": 0.07, "detector": 0.004}
-CONTINUING = {"reader": 0.08, "detector": 0.025}
+CONTINUING = {"reader": 0.12, "detector": 0.025}
 SETTLED_WORDS = 20_000_000  # weights that have seen fewer are still trained at the full rate
 # New characters' rows have far to go, and a last layer cannot harm the features.
 FINE_TUNING_HEAD, CONTINUING_HEAD = 10, 4

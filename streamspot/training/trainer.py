@@ -1,6 +1,7 @@
 """The training loop: a schedule in minutes, with checkpoints, progress and validation."""
 
 import copy
+import dataclasses
 import logging
 import os
 import threading
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 
 SAVE_SECONDS, REPORT_SECONDS, VALIDATE_SECONDS = 120, 60, 900
 MAX_STEP_SECONDS = 20  # a longer step means that the process was paused
+SETTLED_CROP_SCALE = 4  # a settled detector has little to learn, so a CPU's time goes to the reader
 
 
 class Trainer:
@@ -65,6 +67,8 @@ class Trainer:
         self.rates = rates_for(state, config.scale * processes.size)
         if state.fine_tuning or (is_settled(state) and config.scale == 1):
             state.keep_statistics()
+            if not state.fine_tuning:
+                config = dataclasses.replace(config, crop_scale=SETTLED_CROP_SCALE)
         if state.fine_tuning and not dataset.photos:  # drawn scenes would make it forget real ones
             state.network.detector.requires_grad_(False)
         log.info(

@@ -40,6 +40,7 @@ class LoaderConfig:
     scale: int = 1  # of their size
     workers: int = 0
     crop_batches: int = 1  # painted at once, since a GPU paints faster than Python can ask it
+    crop_scale: int = 1  # of the crops' batches, on top of `scale`
 
 
 class BatchLoader:
@@ -53,7 +54,7 @@ class BatchLoader:
         seed: int,
     ) -> None:
         self.device, self.scale, self._framing = config.device, config.scale, framing
-        self._parts = config.crop_batches
+        self._parts, self.crop_scale = config.crop_batches, config.crop_scale
         self._painted: list[CropBatch] = []
         # One for each task of a step, since they run side by side.
         self._crop_rng, self.tile_rng = (TensorRng(seed + n, self.device) for n in range(2))
@@ -64,7 +65,7 @@ class BatchLoader:
             photos,
             mix.real_crops,
             mix.object_crops,
-            CROP_COLUMNS * self.scale,
+            CROP_COLUMNS * self.scale * config.crop_scale,
             self._parts,
         )
         tiles = TilePlanner(typesetter, photos, framing, mix.signed_tiles, mix.patched_tiles)

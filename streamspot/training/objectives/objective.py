@@ -81,7 +81,8 @@ class Objective:
             logits = self.network.reader(batch.pixels)
         steps = [logits.shape[3]] * len(logits)
         loss = reading_loss(logits, steps, batch.texts, self.alphabet, batch.separated)
-        return TaskResult(self.gradients(loss), {"crops": loss.detach()}, words=len(batch.texts))
+        gradients = self.gradients(loss * self.loader.crop_scale)  # each word weighs the same
+        return TaskResult(gradients, {"crops": loss.detach()}, words=len(batch.texts))
 
     def _spot_tiles(self, batch: TileBatch, targets: Targets, joint: bool) -> TaskResult:
         with self.autocast():
