@@ -25,13 +25,12 @@ from tests.helpers import DATA, ONE_EXIT, ROOT, needs_data, story, streamed
 def test_the_demo_tells_of_each_sign_once():
     result = streamspot("demo")
     events = story(result.lines)
-    words = ["STOP", "Gate", "3", "Arrivals", "NO", "ENTRY", "Dock", "A-12", "Café", "Spaces"]
-    expected = [(kind, word) for word in words for kind in ("appeared", "lost")]
+    signs = ["STOP", "Gate 3 Arrivals", "NO ENTRY", "Dock A-12", "Café"]
+    expected = [(kind, text) for text in signs for kind in ("appeared", "lost")]
+    counter = [("appeared", "Spaces 27"), ("changed", "Spaces 26"), ("lost", "Spaces 26")]
     assert result.returncode == 0
-    assert sorted(events) == sorted(
-        [*expected, ("appeared", "27"), ("changed", "26"), ("lost", "26")]
-    )
-    assert {"NO ENTRY", "Gate 3"} <= {line["line"] for line in result.lines}
+    assert sorted(events) == sorted(expected + counter)
+    assert ["Gate 3", "Arrivals"] in [line["lines"] for line in result.lines]
 
 
 def test_messages_follow_the_published_schema(clip):

@@ -30,9 +30,8 @@ def demo(arguments: Namespace) -> int:
     with tempfile.TemporaryDirectory() as folder:
         clip = Path(folder) / "demo.mp4"
         # A page needs something to show for as long as it is open.
-        config = make_config(
-            [clip], **_options(arguments), realtime=arguments.view, loop=arguments.view
-        )
+        options = {"unit": "sign"} | _options(arguments)
+        config = make_config([clip], **options, realtime=arguments.view, loop=arguments.view)
         log.info("rendering a short drive past some signs")
         render_demo(clip)
         return _run(config)
@@ -40,7 +39,8 @@ def demo(arguments: Namespace) -> int:
 
 def _options(arguments: Namespace) -> dict[str, Any]:
     keys = (RUN_KEYS | SOURCE_KEYS) - {"sources"}
-    return {key: value for key, value in vars(arguments).items() if key in keys}
+    given = vars(arguments).items()
+    return {key: value for key, value in given if key in keys and value is not None}
 
 
 def _run(config: Config, config_file: Path | None = None) -> int:
