@@ -5,6 +5,10 @@ import logging
 log = logging.getLogger(__name__)
 
 
+class Outage(Exception):
+    """An output's peer is away, and what is meant for it waits. So far, nothing has failed."""
+
+
 class Faults:
     def __init__(self) -> None:
         self.current: dict[str, str] = {}  # a line for each part that is not working now
@@ -17,6 +21,12 @@ class Faults:
             if line not in self.history:
                 self.history.append(line)
             log.error("%s", line)
+
+    def warn(self, part: str, line: str) -> None:
+        """For an outage: `/health` shows it while it lasts, and the exit code does not."""
+        if part not in self.current:
+            log.warning("%s", line)
+        self.current[part] = line
 
     def clear(self, part: str) -> None:
         if self.current.pop(part, None):

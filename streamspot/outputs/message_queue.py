@@ -20,21 +20,26 @@ KEPT_PER_TOPIC, KEPT_EVENTS = 1000, 50_000
 class MessageQueue:
     """`put` never waits, and memory is bounded: old frames and heartbeats give way to new ones.
 
-    Events are kept. Those beyond KEPT_EVENTS are merged into at most one for each word, so the
+    Events are kept. Those beyond `kept_events` are merged into at most one for each word, so the
     reader still gets a `lost` for every `appeared`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, kept_events: int | None = None) -> None:
+        self._kept_events = kept_events or KEPT_EVENTS
         self._changed = threading.Condition()
         self._numbers = count()
         self._waiting: OrderedDict[int, AnyMessage] = OrderedDict()
         self._events: deque[tuple[int, AnyEvent]] = deque()
         self._topics: defaultdict[str, deque[tuple[int, float]]] = defaultdict(deque)
         self._merged: dict[tuple[str, str, int], AnyEvent] = {}  # older than all that wait
-        self._closed = self._warned = False
+        self._closed = self.overflowed = False
 
     def __len__(self) -> int:
         return len(self._merged) + len(self._waiting)
+
+    @property
+    def events(self) -> int:
+        return len(self._merged) + len(self._events)
 
     def put(self, messages: Iterable[AnyMessage]) -> None:
         with self._changed:
@@ -43,7 +48,7 @@ class MessageQueue:
                 self._waiting[number] = message
                 if isinstance(message, Event):
                     self._events.append((number, message))
-                    if len(self._events) > KEPT_EVENTS:
+                    if len(self._events) > self._kept_events:
                         self._merge_oldest_event()
                 else:
                     self._replace_stale(number, message)
@@ -82,9 +87,9 @@ class MessageQueue:
             del self._waiting[topic.popleft()[0]]
 
     def _merge_oldest_event(self) -> None:
-        if not self._warned:
-            self._warned = True
-            log.warning("%d events have not been read; the oldest are left out", KEPT_EVENTS)
+        if not self.overflowed:
+            self.overflowed = True
+            log.warning("%d events have not been read; the oldest are left out", self._kept_events)
         number, event = self._events.popleft()
         del self._waiting[number]
         word = event.source, event.run, event.id

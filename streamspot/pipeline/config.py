@@ -49,6 +49,9 @@ class Config(msgspec.Struct, forbid_unknown_fields=True):
     watchlist_file: str | None = None
     unmatched: bool = False
     unit: Unit = "word"
+    mqtt: str | None = None
+    home_assistant: bool = False
+    ca_file: str | None = None  # for the broker; each source has its own, which defaults to this
 
     @property
     def names(self) -> list[str]:

@@ -46,6 +46,8 @@ def open_outputs(
         config.wait_for_subscribers or config.secret_key or config.allowed_keys
     ) and not config.publish:
         raise UsageError("keys and wait_for_subscribers need publish")
+    if config.home_assistant and not config.mqtt:
+        raise UsageError("home_assistant needs mqtt")
     if config.record:
         from streamspot.outputs.files.recorder import Recorder
 
@@ -79,6 +81,12 @@ def open_outputs(
         from streamspot.outputs.web.server import WebServer
 
         yield WebServer(config.host, config.port, run, health, config.view, faults)
+    if config.mqtt:
+        from streamspot.outputs.network.mqtt.publisher import MqttPublisher
+
+        yield MqttPublisher(
+            config.mqtt, run, health, config.frames, config.home_assistant, config.ca_file
+        )
 
 
 def _inputs(config: Config, config_file: str | Path | None) -> list[Path]:

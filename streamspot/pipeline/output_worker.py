@@ -6,7 +6,7 @@ import time
 from collections import Counter
 
 from streamspot.errors import cause_of
-from streamspot.outputs.faults import Faults
+from streamspot.outputs.faults import Faults, Outage
 from streamspot.outputs.output import Output, Report
 from streamspot.sources.frame import SourceFrame
 
@@ -92,7 +92,9 @@ class OutputWorker:
 
     def _report(self, error: Exception | None) -> None:
         label = self.output.label
-        if error:
+        if isinstance(error, Outage):
+            self._faults.warn(label, f"{label}: {cause_of(error)}; events wait for it")
+        elif error:
             self._faults.report(label, f"{label}: {cause_of(error)}")
         elif not self._broken:
             self._faults.clear(label)
