@@ -1,75 +1,85 @@
-"""ROS 2's message definitions through `rosbags`, with a stand-in for rclpy, which pip lacks.
+"""Nodes on real rclpy, in the environments that tests/install_ros makes."""
 
-Everything that the node publishes is serialised to CDR and back.
-"""
-
+import os
+import pickle
+import subprocess
 import sys
-from functools import partial
-from types import SimpleNamespace
+from array import array
+from contextlib import contextmanager
+from xml.etree import ElementTree
 
-import numpy as np
-from rosbags.interfaces import Nodetype
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from testbed.processes import running, wait_until
+from testbed.programs import Missing
+from tests.helpers import ROOT
 
-# The fields of vision_msgs 4, which rosbags does not bring.
-VISION_MSGS = {
-    "Point2D": "float64 x; float64 y",
-    "Pose2D": "Point2D position; float64 theta",
-    "BoundingBox2D": "Pose2D center; float64 size_x; float64 size_y",
-    "ObjectHypothesis": "string class_id; float64 score",
-    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis; "
-    "geometry_msgs/PoseWithCovariance pose",
-    "Detection2D": "std_msgs/Header header; ObjectHypothesisWithPose[] results; "
-    "BoundingBox2D bbox; string id",
-    "Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
-}
-STORE = get_typestore(Stores.ROS2_JAZZY)
-for name, fields in VISION_MSGS.items():
-    STORE.register(get_types_from_msg(fields.replace("; ", "\n"), f"vision_msgs/msg/{name}"))
+STAND_INS = ROOT / "tests" / "ros_stand_ins"
 
 
-def make(name, **given):
-    """A message with defaults for the other fields, as rclpy's classes have."""
-    name = name if "/msg/" in name else name.replace("/", "/msg/")
-    defaults = {field: _default(*kind) for field, kind in STORE.fielddefs[name][1]}
-    return STORE.types[name](**defaults | given)
-
-
-def _default(kind, detail):
-    if kind == Nodetype.BASE:
-        return "" if detail[0] == "string" else 0
-    if kind == Nodetype.NAME:
-        return make(detail)
-    return np.zeros(detail[1]) if kind == Nodetype.ARRAY else []
-
-
-class Node:
-    def __init__(self, _):
-        self.published = []
-
-    def declare_parameter(self, _, default):
-        return SimpleNamespace(value=default)
-
-    def create_subscription(self, _kind, _topic, callback, _quality):
-        self.callback = callback
-
-    def create_publisher(self, *_):
-        def publish(message):
-            wire = STORE.serialize_cdr(message, message.__msgtype__)
-            self.published.append(STORE.deserialize_cdr(wire, message.__msgtype__))
-
-        return SimpleNamespace(publish=publish)
-
-
-def stand_in_ros(monkeypatch):
-    modules = {
-        "rclpy": {},
-        "rclpy.executors": {"ExternalShutdownException": Exception},
-        "rclpy.node": {"Node": Node},
-        "rclpy.qos": {"QoSProfile": dict, "ReliabilityPolicy": SimpleNamespace(BEST_EFFORT=2)},
-        "sensor_msgs.msg": {"Image": partial(make, "sensor_msgs/Image")},
-        "vision_msgs.msg": {name: partial(make, f"vision_msgs/{name}") for name in VISION_MSGS},
+@contextmanager
+def ros_process(program, *arguments, humble=False, **options):
+    """With `humble`, it has Python 3.10, pyzmq and ROS's packages. Otherwise it has ours too."""
+    folder = ROOT / ".tools" / ("ros-bridge" if humble else "ros-node")
+    if not (folder / "installed").exists():
+        raise Missing("rclpy")
+    paths = [ROOT / "ros", STAND_INS, *([] if humble else [ROOT, ROOT / "kernels", *sys.path])]
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(map(str, paths)),
+        "ROS_DOMAIN_ID": str(1 + os.getpid() % 100),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # as the profile says
+        "FASTDDS_DEFAULT_PROFILES_FILE": str(STAND_INS / "loopback.xml"),
     }
-    for name, members in modules.items():
-        monkeypatch.setitem(sys.modules, name, SimpleNamespace(**members))
-    return SimpleNamespace(make=make)
+    command = [folder / "bin/python", "-m", program, "--ros-args", "--disable-external-lib-logs"]
+    namespace = ["-r", f"__ns:=/test{os.getpid()}"]
+    with running(*namespace, *arguments, command=command, env=environment, **options) as process:
+        yield process
+
+
+def launched(name, **given):
+    """The program and its arguments, as `ros2 launch`, of which there is no wheel, makes them."""
+    text = (ROOT / "ros" / "launch" / f"{name}.launch.xml").read_text()
+    text = text.replace("$(find-pkg-share streamspot_ros)", str(ROOT / "ros"))
+    for argument in ElementTree.fromstring(text).iter("arg"):
+        key = argument.get("name")
+        text = text.replace(f"$(var {key})", str(given.get(key, argument.get("default"))))
+    node = ElementTree.fromstring(text).find("node")
+    result = [f"{node.get('pkg')}.{node.get('exec')}"]
+    for item in node:
+        if item.tag == "remap":
+            result += ["-r", f"{item.get('from')}:={item.get('to')}"]
+        elif item.get("from"):
+            result += ["--params-file", item.get("from")]
+        else:
+            result += ["-p", f"{item.get('name')}:={item.get('value')}"]
+    return result
+
+
+class Robot:
+    """What the other nodes of a robot send and hear."""
+
+    def __init__(self, process, node):
+        self._process = process
+        wait_until(lambda: process.lines or process.poll() or node.poll())
+        assert process.lines, process.log + node.log
+
+    @property
+    def events(self):
+        return [line for line in self._process.lines if "type" in line]
+
+    @property
+    def words(self):
+        return [line for line in self._process.lines if "detections" in line]
+
+    def publish(self, topic, kind, fields):
+        if "data" in fields:
+            fields = fields | {"data": array("B", bytes(fields["data"]))}
+        self._process.stdin.buffer.write(pickle.dumps((topic, kind, fields)))
+        self._process.stdin.flush()
+
+
+@contextmanager
+def robot_with(*node_arguments, humble=False):
+    with (
+        ros_process("robot", humble=True, stdin=subprocess.PIPE) as process,
+        ros_process(*node_arguments, humble=humble) as node,
+    ):
+        yield Robot(process, node), node

@@ -1,7 +1,6 @@
-"""Watchlists, bearings, configs and the ROS 2 node."""
+"""Watchlists, bearings and configs."""
 
 import math
-from importlib import import_module
 
 import cv2
 import numpy as np
@@ -17,9 +16,8 @@ from streamspot.tracking.track import Track
 from streamspot.tracking.watchlist import Watchlist
 from streamspot.tracking.watchlist_file import read_watchlist
 from testbed.processes import streamspot
-from testbed.scenes import backdrop, paint_sign, sign
+from testbed.scenes import backdrop, paint_sign
 from tests.helpers import best_match, story
-from tests.ros import stand_in_ros
 
 CLASSES = "\0 -123AEIXTL"
 ROS_YAML = """image_width: 1280
@@ -141,38 +139,3 @@ def test_a_wrong_config_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "run.toml").write_text(text)
     with pytest.raises(UsageError, match=cause):
         make_config(file=tmp_path / "run.toml")
-
-
-@pytest.mark.parametrize(("encoding", "channels"), [("bgr8", [2, 1, 0]), ("mono8", [1])])
-def test_the_ros_node_turns_images_into_detections(monkeypatch, encoding, channels):
-    ros = stand_in_ros(monkeypatch)
-    node = import_module("examples.ros2_node").SignReader()
-    pixels = sign("EXIT", centre=(200, 100))[..., channels].reshape(360, -1)
-    rows = np.pad(pixels, ((0, 0), (0, 16)))  # drivers may pad each row
-    for index in [*range(6), 0, *range(6)]:  # a bag that starts again, and a stamp that repeats
-        stamp = ros.make("builtin_interfaces/Time", sec=1_800_000_000, nanosec=index * 33_000_000)
-        image = ros.make(
-            "sensor_msgs/Image",
-            header=ros.make("std_msgs/Header", stamp=stamp, frame_id="front"),
-            **{"height": 360, "width": 640, "step": rows.shape[1], "encoding": encoding},
-            data=rows.ravel(),
-        )
-        node.callback(image)
-    (detection,) = node.published[-1].detections
-    assert node.published[-1].header == image.header
-    assert (detection.id, detection.results[0].hypothesis.class_id) == ("2", "EXIT")
-    centre = detection.bbox.center.position
-    assert (centre.x, centre.y, detection.bbox.center.theta) == pytest.approx((200, 100, 0), abs=5)
-
-
-def test_the_ros_node_counts_angles_counterclockwise(monkeypatch):
-    ros = stand_in_ros(monkeypatch)
-    node = import_module("examples.ros2_node").SignReader()
-    rising = cv2.warpAffine(sign("EXIT"), cv2.getRotationMatrix2D((320, 180), 15, 1), (640, 360))
-    for index in range(8):
-        stamp = ros.make("builtin_interfaces/Time", nanosec=index * 33_000_000)
-        fields = {"height": 360, "width": 640, "step": 1920, "encoding": "rgb8"}
-        header = ros.make("std_msgs/Header", stamp=stamp)
-        node.callback(ros.make("sensor_msgs/Image", header=header, **fields, data=rising.ravel()))
-    (detection,) = node.published[-1].detections
-    assert math.degrees(detection.bbox.center.theta) == pytest.approx(15, abs=6)

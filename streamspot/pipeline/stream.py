@@ -36,6 +36,7 @@ class Stream:
         reader: str | Path | None = None,
         unit: Unit = "word",
         unmatched: bool = False,
+        watchlist_file: str | Path | None = None,
     ) -> None:
         if unit not in get_args(Unit):
             raise UsageError(f"unit must be word or sign, not {unit!r}")
@@ -52,6 +53,7 @@ class Stream:
             device,
             every_frame,
             watchlist=entries,
+            watchlist_file=_text(watchlist_file),
             unmatched=unmatched,
             unit=unit,
         )
