@@ -73,7 +73,7 @@ def test_a_full_disk_is_reported_and_events_go_on(tmp_path):
         assert [next(pictures).time for _ in range(30)][-1] > 0.9
 
 
-@pytest.mark.parametrize("text", ["éàü", "Жук", "Έξοδος", "東京駅"])
+@pytest.mark.parametrize("text", ["éàü", "Жук", "Έξοδος", "東京駅", "a…"])
 def test_other_scripts_are_drawn(text):
     def drawn(text):
         image = np.zeros((200, 1200, 3), np.uint8)
@@ -82,3 +82,13 @@ def test_other_scripts_are_drawn(text):
 
     assert not np.array_equal(drawn(text), drawn("???"))
     assert not np.array_equal(drawn(text), drawn(text[::-1]))
+
+
+def test_labels_leave_close_lines_of_words_uncovered():
+    image = np.zeros((360, 640, 3), np.uint8)
+    corners = [(x, y) for x in range(180, 460, 70) for y in range(120, 240, 24)]
+    quads = [((x, y), (x + 68, y), (x + 68, y + 22), (x, y + 22)) for x, y in corners]
+    draw_words(image, [TrackedWord("Word", 1, quad, n) for n, quad in enumerate(quads)])
+    # Only the thin line from a label to its word may cross another.
+    assert max(image[y + 3 : y + 20, x + 3 : x + 66].any(axis=2).mean() for x, y in corners) < 0.15
+    assert image[:118].any(axis=2).sum() > 2000

@@ -8,6 +8,7 @@ import numpy as np
 
 from streamspot.geometry import Pixels
 from streamspot.messages import TrackedWord
+from streamspot.outputs.files.labels import LabelLayout, leader, shortened
 from streamspot.outputs.files.typeface import face_for
 
 Colour = tuple[int, int, int]
@@ -23,32 +24,39 @@ def colour_of(word_id: int) -> Colour:
 
 
 def draw_words(
-    image: Pixels, words: Sequence[TrackedWord], scale: float = 1.0, shift: tuple[int, int] = (0, 0)
+    image: Pixels,
+    words: Sequence[TrackedWord],
+    scale: float = 1.0,
+    shift: tuple[int, int] = (0, 0),
+    layout: LabelLayout | None = None,
 ) -> None:
+    """`layout` keeps the labels of a video from jumping between its frames."""
     longer_side = max(image.shape[:2])
+    thickness, size = max(1, round(longer_side / 700)), max(11, round(longer_side / 65))
+    pad = size // 4
     quads = np.array([word.quad for word in words]).reshape(-1, 4, 2) * scale + shift
-    for word, quad in zip(words, quads, strict=True):
-        draw_quad(image, quad, colour_of(word.id), max(1, round(longer_side / 700)))
-    for word, quad in zip(words, quads, strict=True):
-        height = float(np.linalg.norm(quad[3] - quad[0]))
-        size = round(min(max(0.6 * height, longer_side / 90, 11), max(longer_side / 45, 11)))
-        left, top = quad[np.argmin(quad[:, 1] + 0.3 * quad[:, 0])]
-        draw_label(image, word.text, (round(left), round(top)), colour_of(word.id), size)
+    texts = [shortened(word.text) for word in words]
+    widths = [cv2.getTextSize((0, 0), t, (0, 0), face_for(t), size, WEIGHT)[2] for t in texts]
+    labels = (layout or LabelLayout()).place(
+        [word.id for word in words],
+        quads,
+        [width + 2 * pad for width in widths],
+        size + pad,
+        (image.shape[1], image.shape[0]),
+    )
+    for word, quad, label in zip(words, quads, labels, strict=True):
+        draw_quad(image, quad, colour_of(word.id), thickness)
+        if label:
+            start, end = np.rint(leader(label, quad)).astype(int).tolist()
+            cv2.line(image, start, end, colour_of(word.id), thickness, cv2.LINE_AA)
+    for word, text, label in zip(words, texts, labels, strict=True):
+        if label:
+            left, top, right, bottom = map(round, label)
+            cv2.rectangle(image, (left, top), (right - 1, bottom - 1), colour_of(word.id), -1)
+            origin = left + pad, top + size - pad // 2
+            cv2.putText(image, text, origin, INK, face_for(text), size, WEIGHT)
 
 
 def draw_quad(image: Pixels, quad: np.ndarray, colour: Colour, thickness: int) -> None:
     points = np.rint((quad - 0.5) * 16).astype(np.int32)
     cv2.polylines(image, [points], True, colour, thickness, cv2.LINE_AA, shift=4)
-
-
-def draw_label(
-    image: Pixels, text: str, corner: tuple[int, int], colour: Colour, size: int
-) -> None:
-    """A tag with its bottom left at `corner`, moved into the picture if need be."""
-    pad, font = size // 4, face_for(text)
-    width = cv2.getTextSize((0, 0), text, (0, 0), font, size, WEIGHT)[2] + 2 * pad
-    height = size + pad
-    left = max(0, min(corner[0], image.shape[1] - width))
-    top = max(0, min(corner[1], image.shape[0]) - height)
-    cv2.rectangle(image, (left, top), (left + width, top + height), colour, cv2.FILLED)
-    cv2.putText(image, text, (left + pad, top + size - pad // 2), INK, font, size, WEIGHT)

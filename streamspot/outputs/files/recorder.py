@@ -10,6 +10,7 @@ import numpy as np
 
 from streamspot.geometry import Pixels
 from streamspot.messages import TrackedWord
+from streamspot.outputs.files.labels import LabelLayout
 from streamspot.outputs.files.overlay import draw_words
 from streamspot.outputs.files.paths import first_path, new_path_beside
 from streamspot.outputs.files.sound import Sound
@@ -39,7 +40,7 @@ class Recorder(Output):
         self.label, self._path, self._source = str(path), path, source
         self._segment_seconds = segment_seconds or math.inf
         self._overwrite = overwrite
-        self._sound = Sound(audio_from)
+        self._sound, self._layout = Sound(audio_from), LabelLayout()
         self._file: VideoFile | None = None
         self._retry_at = -math.inf
 
@@ -59,7 +60,7 @@ class Recorder(Output):
                 self._finish(self._file, time)
             file = self._file = self._file or self._new_file(report)
             file.add_sound(self._sound.until(time))
-            file.add(_annotated(picture.rgb(), report.frame.words, file.size), time)
+            file.add(_annotated(picture.rgb(), report.frame.words, file.size, self._layout), time)
         except OSError as error:
             self._abandon(error)
             self._retry_at = time + RETRY_SECONDS
@@ -100,7 +101,9 @@ class Recorder(Output):
             file.abandon()
 
 
-def _annotated(image: Pixels, words: list[TrackedWord], size: tuple[int, int]) -> Pixels:
+def _annotated(
+    image: Pixels, words: list[TrackedWord], size: tuple[int, int], layout: LabelLayout
+) -> Pixels:
     """A copy at the recording's size. A source that changes its shape gets black bars."""
     (width, height), scale = size, 1.0
     if not (0 <= width - image.shape[1] <= 1 and 0 <= height - image.shape[0] <= 1):
@@ -110,5 +113,5 @@ def _annotated(image: Pixels, words: list[TrackedWord], size: tuple[int, int]) -
     top, left = (height - image.shape[0]) // 2, (width - image.shape[1]) // 2
     canvas = np.zeros((height, width, 3), np.uint8)
     canvas[top : top + image.shape[0], left : left + image.shape[1]] = image
-    draw_words(canvas, words, scale, (left, top))
+    draw_words(canvas, words, scale, (left, top), layout)
     return canvas

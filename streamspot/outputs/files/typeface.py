@@ -10,7 +10,7 @@ import cv2
 from streamspot.files import font_files
 
 BUILT_IN = "sans"
-_BUILT_IN_TEXT = re.compile("[ -\u017f\u0400-\u045f€]*")  # Latin and Cyrillic
+_BUILT_IN_TEXT = re.compile("[ -\u017f\u0400-\u045f€…]*")  # Latin and Cyrillic
 _PLAIN = re.compile(
     "(?i)NotoSans|DejaVuSans|wqy|Droid|Arial|PingFang|Hiragino|msyh|YuGoth|malgun|segoe"
 )
