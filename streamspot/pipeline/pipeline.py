@@ -85,13 +85,15 @@ class Pipeline(MessageIterator):
                     self._check_zones(name, frame)
                     if not frame.live:
                         self._await_readers(name)
+                    if frame.is_rewound:
+                        self._decoded.put(Break("cut", final=False), [], name)
                 item = frame or Break("outage", final=False)
                 health.dropped += self._decoded.put(item, [item], name)
         except Exception as error:
             known = isinstance(error, StreamspotError)
-            self.faults.report(
-                f"source {name}", str(error) if known else f"{name}: {cause_of(error)}"
-            )
+            health.cause = str(error) if known else f"{name}: {cause_of(error)}"
+            health.outcome = "failed"
+            self.faults.report(f"source {name}", health.cause)
             end = Break("outage" if health.live else "ended")
         finally:
             if not self._stopping.is_set():
@@ -159,6 +161,8 @@ class Pipeline(MessageIterator):
             self._messages.close()
 
     def _start_stages(self) -> None:
+        for health in self.health.values():
+            health.cause = "waiting for subscribers"
         for worker in self._workers:
             while not (worker.ready.wait(PAUSE_SECONDS) or self._stopping.is_set()):
                 pass
@@ -178,6 +182,7 @@ class Pipeline(MessageIterator):
         try:
             for name, health in self.health.items():
                 if health.state != "ended":
+                    health.outcome = "stopped"
                     self._deliver(self._stages.track(Spotted(name, Break("stopped"), None)), None)
         finally:
             self._close_workers()

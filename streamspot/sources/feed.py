@@ -38,6 +38,7 @@ class Feed:
         """Frames, and None where they break off. A failure for good raises StreamspotError."""
         opener = Opener(self.address, self.config, self.stop)
         wait, at_last_break = FIRST_RETRY, 0
+        self.health.cause = f"connecting to {self.address.label}"
         while not self.stop.is_set():
             before, began = self._count, time.monotonic()
             try:
@@ -71,6 +72,9 @@ class Feed:
     def _frames(self, video: Video) -> Iterator[SourceFrame]:
         self._live, config = video.live, self.config
         is_first = not self._count
+        is_rewound = not (is_first or video.live)
+        rate = config.rate or video.frame_rate
+        first_patience = max(config.timeout, 2 / rate if rate else 0)
         self._clock.restart(video.frame_rate)
         if not (video.live or config.loop):
             self.health.duration = video.duration
@@ -95,14 +99,17 @@ class Feed:
             size = orientation.size(*video.shown_size(picture))
             stamp = Stamp(self._count, seconds, captured_at, *size)
             self._count += 1
-            self.health.received(live, skipped=video.skipped)
+            self.health.received(live, video.skipped, first_patience)
             video.skipped = 0
-            yield SourceFrame(stamp, picture, self._converter, time.monotonic(), live, orientation)
+            yield SourceFrame(
+                stamp, picture, self._converter, time.monotonic(), live, orientation, is_rewound
+            )
+            is_rewound = False
         if video.blemishes and is_first:
             log.warning("%s: %s", self.address.label, video.blemishes)
 
     def _complain(self, cause: str) -> None:
-        self.health.failed()
+        self.health.failed(f"{self.address.label}: {cause}; trying again until it is there")
         if cause != self._complaint:
-            log.warning("%s: %s; trying again until it is there", self.address.label, cause)
+            log.warning("%s", self.health.cause)
         self._complaint = cause

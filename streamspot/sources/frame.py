@@ -83,8 +83,10 @@ class SourceFrame:
         arrived: float,
         live: bool,
         orientation: Orientation,
+        is_rewound: bool = False,
     ) -> None:
         self.stamp, self.live = stamp, live
+        self.is_rewound = is_rewound  # a looped file starts again with it
         self.arrived = arrived  # on the monotonic clock
         self._picture, self._converter = picture, converter
         self._upright = orientation.apply
