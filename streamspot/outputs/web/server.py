@@ -1,36 +1,31 @@
 """The web server: the live overlay, Prometheus metrics and a health check."""
 
 import asyncio
-import ipaddress
 import logging
 import os
 import socket
 import sys
 import threading
 import webbrowser
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
 from streamspot.errors import StreamspotError, cause_of
 from streamspot.outputs.faults import Faults
 from streamspot.outputs.output import Output, Report
+from streamspot.outputs.web.guard import Guard
 from streamspot.outputs.web.latest_state import LatestState
 from streamspot.outputs.web.metrics import Metrics
 from streamspot.outputs.web.viewer import Viewer
 from streamspot.sources.frame import SourceFrame
 from streamspot.sources.health import Health
+from streamspot.sources.settings import SourceConfig
 
 log = logging.getLogger(__name__)
 
 PAGE = Path(__file__).with_name("page")
-HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
 
 
 class WebServer(Output):
@@ -44,8 +39,10 @@ class WebServer(Output):
         health: Mapping[str, Health],
         view: bool,
         faults: Faults | None = None,
+        sources: Sequence[SourceConfig] = (),
     ) -> None:
-        self.needs_pictures, self._host = view, host
+        """`sources` give the zones to draw."""
+        self.needs_pictures = view
         self._state = LatestState(run, health)
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -56,16 +53,18 @@ class WebServer(Output):
         name = f"[{host}]" if ":" in host else host
         self.label = f"http://{name}:{listener.getsockname()[1]}/"
 
-        application = web.Application(middlewares=[self._auth])
-        metrics = Metrics(self._state, faults or Faults())
+        guard, faults = Guard(host), faults or Faults()
+        application = web.Application(middlewares=[guard.check])
+        metrics = Metrics(self._state, faults)
         application.add_routes(
             [web.get("/metrics", metrics.scrape), web.get("/health", metrics.check)]
         )
-        if view:
-            viewer = Viewer(self._state)
+        self._viewer = Viewer(self._state, faults, guard.ticket, sources) if view else None
+        if viewer := self._viewer:
             application.on_shutdown.append(viewer.disconnect)
+            application.add_routes([web.get("/", _index), web.static("/page", PAGE)])
             application.add_routes(
-                [web.get("/", _index), web.get("/live", viewer.serve), web.static("/page", PAGE)]
+                [web.get("/admit", viewer.admit), web.get("/live", viewer.serve)]
             )
         self._loop = asyncio.new_event_loop()
         self._runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.2)
@@ -80,6 +79,8 @@ class WebServer(Output):
             threading.Thread(target=webbrowser.open, args=[self.label], daemon=True).start()
 
     def write(self, report: Report, picture: SourceFrame | None) -> None:
+        if self._viewer:
+            self._viewer.sightings.note(report, picture)
         self._state.note(report, picture)
 
     def close(self) -> None:
@@ -92,39 +93,6 @@ class WebServer(Output):
         await self._runner.setup()
         await web.SockSite(self._runner, listener).start()
 
-    @web.middleware
-    async def _auth(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        """Another site's page must not see the video, whether directly or by rebinding its name."""
-        host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
-        if not self._is_ours(host) or origin not in (None, f"http://{host}"):
-            raise web.HTTPForbidden(text="foreign Host or Origin\n")
-        response = await handler(request)
-        if not response.prepared:
-            response.headers.update(HEADERS)
-        return response
-
-    def _is_ours(self, host: str) -> bool:
-        name = (
-            host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-        ).lower()
-        if _is_loopback(name) or name == self._host.lower():
-            return True
-        machine = socket.gethostname().lower()
-        ours = _address(name) is not None or name in (machine, f"{machine}.local")
-        return ours and not _is_loopback(self._host)
-
 
 async def _index(_: web.Request) -> web.FileResponse:
     return web.FileResponse(PAGE / "index.html")
-
-
-def _is_loopback(name: str) -> bool:
-    address = _address(name)
-    return name == "localhost" or (address is not None and address.is_loopback)
-
-
-def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(name)
-    except ValueError:
-        return None
