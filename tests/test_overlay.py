@@ -155,6 +155,7 @@ def test_results_outlast_busy_cameras_and_a_restart(page):
             wait_until(lambda: not any(tab.rows for tab in run.server._viewer._tabs.values()))
         run.show("busy", "STOP 2")
         expect(page.locator("#events .text")).to_have_text(["STOP 2", "STOP"])
+        run.health["front"].ended()
         expect(summary).to_have_text(before.replace("1 match", "2 matches"))
     expect(page.locator("#notice")).to_contain_text("The run finished at")
     with ScriptedRun("front", port=run.port) as run:

@@ -60,9 +60,9 @@ class Viewer:
         await asyncio.gather(*(self._finish(tab, unsent) for tab, unsent in self._tabs.items()))
 
     async def _finish(self, tab: web.WebSocketResponse, unsent: Unsent) -> None:
-        outcomes = {health.outcome for health in self._state.health.values()}
+        outcomes = {h.outcome for h in self._state.health.values() if h.state == "ended"}
         outcome = "stopped" if "stopped" in outcomes else "finished"
-        if outcomes == {"failed"}:
+        if outcomes <= {"failed"}:  # none has ended if the model did not load
             outcome = "failed"
         with suppress(ConnectionError, TimeoutError):
             last = self._update(unsent, KEPT_LOST, frames=[], outcome=outcome)
