@@ -1,4 +1,4 @@
-"""The overlay in real browsers. `BROWSERS=firefox` runs all of these in Firefox."""
+"""The overlay in real browsers. Some run in Firefox too, and with `BROWSERS=firefox` nearly all."""
 
 import os
 import re
@@ -28,6 +28,7 @@ expect.set_options(timeout=1000 * PATIENCE)
 
 CHOSEN = os.environ.get("BROWSERS", "").split()
 in_chromium = pytest.mark.parametrize("browser", CHOSEN or ["chromium"], indirect=True)
+only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 in_both = pytest.mark.parametrize("browser", CHOSEN or ["chromium", "firefox"], indirect=True)
 
 # Notes on each canvas what was drawn since its last picture, in its CSS pixels.
@@ -65,7 +66,8 @@ def page(browser):
     page.on("dialog", lambda dialog: complaints.append(dialog))
     yield page
     page.close()
-    assert not complaints
+    # Firefox counts a dropped WebSocket as an error of the page.
+    assert not [each for each in complaints if "connection to ws" not in str(each)]
 
 
 def drawn(page, call, panel=0):
@@ -353,7 +355,7 @@ def test_the_page_works_behind_an_https_proxy(page, tmp_path):
                 wait_until(lambda: labels(page) == ["STOP"])
 
 
-@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+@only_chromium
 def test_a_rebound_name_and_another_origin_see_nothing(page):
     reach = """async url => [
         await fetch(`${url}admit`).then(() => "read", () => "refused"),
@@ -383,7 +385,7 @@ def test_boxes_sit_on_their_words_markup_stays_text_and_nothing_else_is_loaded(p
     assert all(request.startswith((run.url, "data:")) for request in requests)
 
 
-@in_chromium
+@only_chromium  # Firefox has no H.264 decoder of its own
 def test_a_browser_plays_the_recording(page, tmp_path):
     frames = drifting("EXIT", size=(641, 361))
     source = write_video(tmp_path / "odd.mp4", frames, pixels="yuv444p", sound=True)
