@@ -1,10 +1,7 @@
 """Debian's browsers, headless."""
 
 from contextlib import contextmanager
-from importlib.metadata import version
-from shutil import which
 
-import pytest
 from playwright.sync_api import sync_playwright
 
 from testbed.programs import program
@@ -18,11 +15,6 @@ QUIET_FIREFOX = {"network.dns.disabled": True, "network.captive-portal-service.e
 
 @contextmanager
 def launched(name="chromium"):
-    if name == "firefox":
-        # Later versions open each tab with a BiDi command that Firefox ESR 153 does not have.
-        is_too_new = [*map(int, version("playwright").split(".")[:2])] > [1, 64]
-        if is_too_new or not which("firefox-esr"):
-            pytest.skip("needs firefox-esr, and Playwright 1.64 to drive it")
     with sync_playwright() as playwright:
         if name == "firefox":
             browser = playwright.firefox.launch(
