@@ -1,9 +1,11 @@
 """`--mqtt`, against mosquitto."""
 
 import json
+import os
 import random
 import re
 import socket
+import subprocess
 from contextlib import contextmanager
 from urllib.parse import quote, unquote
 
@@ -15,12 +17,13 @@ from streamspot.outputs.faults import Faults
 from streamspot.outputs.network.mqtt import connection, publisher
 from streamspot.outputs.network.mqtt.address import BrokerAddress
 from streamspot.outputs.output import Report
+from streamspot.pipeline import pipeline
 from streamspot.pipeline.output_worker import OutputWorker
 from streamspot.sources.frame import Stamp
 from streamspot.sources.health import Health
 from testbed.brokers import Mosquitto
 from testbed.links import Link
-from testbed.processes import answer, free_port, running, streamspot, wait_until
+from testbed.processes import COMMAND, PATIENCE, answer, free_port, running, streamspot, wait_until
 from tests.helpers import ONE_EXIT, story
 
 
@@ -94,6 +97,24 @@ def test_a_live_run_outlasts_the_broker_and_leaves_a_will_for_each_source(broker
             status = messages.decode(json.dumps(will))
             assert (status.source, status.state, status.words) == (name, "stalled", [])
     assert not [line for line in run.log if "error" in line]
+
+
+def test_a_watch_that_publishes_need_not_be_iterated(broker, clip, monkeypatch):
+    monkeypatch.setattr(pipeline, "CALLER_DEPTH", 1)
+    url = f"mqtt://127.0.0.1:{broker.port}/unread"
+    with broker.subscriber("unread/text/#") as received, watch(clip, mqtt=url, frames=True):
+        wait_until(lambda: story(contents(received, "text")) == ONE_EXIT)
+
+
+def test_a_closed_stdout_leaves_the_broker_its_events(broker, clip):
+    reader, writer = os.pipe()
+    os.close(reader)
+    url = f"mqtt://127.0.0.1:{broker.port}/closed"
+    with broker.subscriber("closed/text/#") as received, os.fdopen(writer) as stdout:
+        command = [*COMMAND, "run", clip, "--frames", "--realtime", "--mqtt", url]
+        subprocess.run(command, stdout=stdout, timeout=PATIENCE)
+        wait_until(lambda: story(contents(received, "text")) == ONE_EXIT)
+    assert received[-1].content["reason"] == "ended"
 
 
 def test_what_happens_while_the_broker_restarts_arrives_in_order_and_is_no_failure(broker):

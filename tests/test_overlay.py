@@ -231,11 +231,12 @@ def test_a_run_from_its_start_to_its_stop_says_what_each_source_does(page, rtsp,
 
 
 @in_chromium
-def test_a_looped_sign_gets_a_new_row_at_the_cut(page, tmp_path):
-    clip = write_video(tmp_path / "a.mp4", [sign("Spaces")] * 20)
-    port = free_port()
-    with watch(clip, view=True, port=port, realtime=True, loop=True, unit="sign"):
+def test_a_run_shows_its_zone_and_a_looped_sign_gets_a_new_row_at_the_cut(page, tmp_path):
+    clip = write_video(tmp_path / "a.mp4", [sign("Spaces")] * 20 + [sign("Spaces") // 2] * 2)
+    port, options = free_port(), {"unit": "sign", "zones": [(0.1, 0.1, 0.9, 0.9)]}
+    with watch(clip, view=True, port=port, realtime=True, loop=True, **options):
         page.goto(f"http://127.0.0.1:{port}")
+        wait_until(lambda: drawn(page, "fillRect"))
         expect(page.locator("#events li").nth(1)).to_contain_text("gone at a cut")
 
 

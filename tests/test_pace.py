@@ -1,5 +1,6 @@
 """A looped file's seam, and cameras whose frames come slowly or unevenly."""
 
+import threading
 from itertools import cycle, islice
 from types import SimpleNamespace
 
@@ -7,17 +8,27 @@ import pytest
 
 from streamspot import watch
 from streamspot.sources import health
+from streamspot.sources.feed import Feed
+from streamspot.sources.seam import Seam
+from streamspot.sources.settings import SourceConfig
 from testbed.processes import collect_until
-from testbed.scenes import sign, write_video
+from testbed.scenes import drifting, sign, write_video
 
 
-def test_the_seam_of_a_looped_file_is_a_cut(tmp_path):
-    """The picture hardly changes there, so only the source can know."""
-    clip = write_video(tmp_path / "a.mp4", [sign("EXIT")] * 20)
-    with watch(clip, loop=True) as events:
-        found = collect_until(events, lambda event: event.id == 2)
-    assert [(e.type, e.id) for e in found[:3]] == [("appeared", 1), ("lost", 1), ("appeared", 2)]
-    assert found[1].reason == "cut"
+def test_the_seam_of_a_looped_file_is_a_cut_where_the_picture_jumps(tmp_path):
+    """The backdrop stays, so the pixels alone show no cut."""
+    frames = [sign("Spaces", centre=(200 + 10 * step, 180)) for step in range(20)]
+    with watch(write_video(tmp_path / "a.mp4", frames), loop=True) as events:
+        found = collect_until(events, lambda event: event.type == "lost")
+        assert (found[-1].reason, found[-1].frame) == ("cut", 19)
+        assert next(events).type == "appeared"
+
+
+@pytest.mark.parametrize("frames", [[sign("EXIT")], [sign("EXIT")] * 5, [*drifting("EXIT")]])
+def test_a_seam_that_is_like_any_other_step_is_no_cut(tmp_path, frames):
+    source = SourceConfig(str(write_video(tmp_path / "a.mp4", frames)), loop=True)
+    played = list(islice(Feed(source, health.Health(), threading.Event()), len(frames) + 1))
+    assert played[-1].is_rewound and not any(map(Seam().jumps_to, played))
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from streamspot import Stream, StreamspotError, UsageError, messages, watch
+from streamspot.cli.arguments import make_parser
 from streamspot.spotting.image_spotter import ImageSpotter
 from streamspot.tracking.tracker import Tracker
 from testbed.processes import COMMAND, running, streamspot, wait_until
@@ -31,6 +32,11 @@ def test_the_demo_tells_of_each_sign_once():
     assert result.returncode == 0
     assert sorted(events) == sorted(expected + counter)
     assert ["Gate 3", "Arrivals"] in [line["lines"] for line in result.lines]
+
+
+def test_the_demo_takes_a_unit_and_a_certificate():
+    given = make_parser().parse_args(["demo", "--unit", "word", "--ca-file", "broker.pem"])
+    assert (given.unit, given.ca_file) == ("word", "broker.pem")
 
 
 def test_messages_follow_the_published_schema(clip):

@@ -9,6 +9,8 @@ from streamspot.sources.address import redacted
 from streamspot.spotting import ARCHITECTURES
 from streamspot.text import printable
 
+UNITS = ["word", "sign"]
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -26,7 +28,7 @@ def make_parser() -> argparse.ArgumentParser:
         added.add_argument("--verbose", action="store_true", help="log details")
         return added
 
-    _add_outputs(_add_model(command("demo", "run:demo", "read the signs in a built-in clip")))
+    _add_demo(_add_model(command("demo", "run:demo", "read the signs in a built-in clip")))
     _add_run(_add_model(command("run", "run:run", "turn video into events")))
     _add_listen(command("listen", "listen:listen", "print what a running pipeline publishes"))
     spot = _add_still_options(command("spot", "spot:spot", "read the words in still images"))
@@ -97,6 +99,12 @@ def _add_outputs(parser: argparse.ArgumentParser) -> None:
     add("--port", type=int, help="for --view and --metrics (default: 8470; 0 takes a free one)")
 
 
+def _add_demo(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--unit", choices=UNITS, help="what an event is about (default: sign)")
+    parser.add_argument("--ca-file", metavar="FILE", help="also trust this certificate, for mqtts")
+    _add_outputs(parser)
+
+
 def _add_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="*", metavar="SOURCE", help="files, URLs or cameras")
     parser.add_argument("--config", type=Path, metavar="FILE", help="TOML; flags override it")
@@ -113,7 +121,7 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
         help="an entry to a line, or a table with labels",
     )
     add("--unmatched", action=switch, help="with a watchlist, report the rest too")
-    add("--unit", choices=["word", "sign"], help="what an event is about (default: word)")
+    add("--unit", choices=UNITS, help="what an event is about (default: word)")
     add(
         "--zone",
         dest="zones",

@@ -66,7 +66,7 @@ class Printer:
 
     def _give_up(self, error: OSError) -> None:
         self._closed, config = True, self._pipeline.config
-        has_others = any((config.publish, config.record, config.view, config.xml, config.crops))
+        has_others = any((config.publishes, config.record, config.view, config.xml, config.crops))
         if has_others or not isinstance(error, BrokenPipeError):
             self._report(error)
         if not has_others:

@@ -57,6 +57,10 @@ class Config(msgspec.Struct, forbid_unknown_fields=True):
     def names(self) -> list[str]:
         return [source.name or "" for source in self.sources]
 
+    @property
+    def publishes(self) -> bool:
+        return bool(self.publish or self.mqtt)
+
 
 RUN_KEYS = set(Config.__struct_fields__)
 SOURCE_KEYS = set(SourceConfig.__struct_fields__)

@@ -80,7 +80,7 @@ def open_outputs(
     if config.view or config.metrics:
         from streamspot.outputs.web.server import WebServer
 
-        yield WebServer(config.host, config.port, run, health, config.view, faults)
+        yield WebServer(config.host, config.port, run, health, config.view, faults, config.sources)
     if config.mqtt:
         from streamspot.outputs.network.mqtt.publisher import MqttPublisher
 

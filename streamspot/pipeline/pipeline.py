@@ -22,6 +22,7 @@ from streamspot.pipeline.stages import Break, Found, Item, Spotted, Stages
 from streamspot.sources.feed import Feed
 from streamspot.sources.frame import SourceFrame
 from streamspot.sources.health import Health
+from streamspot.sources.seam import Seam
 from streamspot.sources.settings import SourceConfig
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,7 @@ class Pipeline(MessageIterator):
         self._spotted = FrameQueue[Spotted](WAITING_PIXELS, MAX_WAITING)
         self._messages = MessageQueue()
         # A caller who publishes may never iterate.
-        self._has_reader = not config.publish
+        self._has_reader = not config.publishes
         self._workers: list[OutputWorker] = []
         self._threads: list[threading.Thread] = []
         self._decoders: list[threading.Thread] = []
@@ -78,14 +79,14 @@ class Pipeline(MessageIterator):
         self._decoded.close()
 
     def _decode(self, name: str, source: SourceConfig) -> None:
-        health, end = self.health[name], Break("ended")
+        health, end, seam = self.health[name], Break("ended"), Seam()
         try:
             for frame in Feed(source, health, self._stopping):
                 if frame:
                     self._check_zones(name, frame)
                     if not frame.live:
                         self._await_readers(name)
-                    if frame.is_rewound:
+                    if source.loop and seam.jumps_to(frame):
                         self._decoded.put(Break("cut", final=False), [], name)
                 item = frame or Break("outage", final=False)
                 health.dropped += self._decoded.put(item, [item], name)

@@ -53,7 +53,7 @@ class Address:
             raise UsageError(
                 f"{_valid(redacted(text))}: a source is a file, a camera, or an rtsp or http(s) URL"
             )
-        login, host, rest = _split(scheme, url[2])
+        login, host, rest = split_url(scheme, url[2])
         path = _valid(redacted(rest).partition("?")[0])
         last = unquote(path.rstrip("/").rpartition("/")[2])
         name = last if last and "=" not in last else re.sub(r":\d*$", "", host)
@@ -76,7 +76,7 @@ def resembles_url(text: str) -> bool:
     return bool(_MISTYPED_URL.match(text)) or redacted(text) != text
 
 
-def _split(scheme: str, text: str) -> tuple[str, str, str]:
+def split_url(scheme: str, text: str) -> tuple[str, str, str]:
     """The login, the host and the rest, if there is just one way to read them."""
     starts = [0, *(at.end() for at in re.finditer("@", text))]
     readings = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 
 from streamspot.errors import UsageError
-from streamspot.sources.address import _split
+from streamspot.sources.address import split_url
 from streamspot.text import printable
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
@@ -33,7 +33,7 @@ class BrokerAddress:
         if not parts:
             raise UsageError(f"mqtt: expected a URL like {FORM}")
         scheme = parts[1].lower()
-        login, place, path = _split(scheme, parts[2])
+        login, place, path = split_url(scheme, parts[2])
         prefix = unquote(path).strip("/") or DEFAULT_PREFIX
         if "?" in path or re.search(r"[+#]|^\$", prefix) or not prefix.isprintable():
             raise UsageError("mqtt: a prefix cannot hold +, #, ? or controls, or begin with $")
