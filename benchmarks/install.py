@@ -15,6 +15,7 @@ from benchmarks.common import print_table
 from testbed.scenes import sign
 
 ROOT = Path(__file__).parents[1]
+LIMIT_MB = 1200
 
 
 def seconds_of(command: list, folder: Path) -> float:
@@ -39,6 +40,8 @@ def main(folder: Path) -> None:
         row[f"{start} spot, s"] = seconds_of([tools / "streamspot", "spot", "sign.png"], folder)
     row["demo, s"] = seconds_of([tools / "streamspot", "demo"], folder)
     print_table("The base install", [row])
+    if row["MB"] > LIMIT_MB:
+        raise SystemExit(f"the install is over its limit of {LIMIT_MB} MB")
 
 
 if __name__ == "__main__":

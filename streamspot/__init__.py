@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING
 from streamspot.errors import StreamspotError, UsageError
 
 if TYPE_CHECKING:
+    from streamspot.archive.hits import Hit
+    from streamspot.archive.indexing import index
+    from streamspot.archive.search import find
     from streamspot.messages import (
         Appeared,
         Changed,
@@ -29,6 +32,7 @@ __all__ = [
     "Appeared",
     "Changed",
     "Frame",
+    "Hit",
     "Lexicon",
     "Line",
     "Lost",
@@ -40,6 +44,8 @@ __all__ = [
     "TrackedWord",
     "UsageError",
     "Word",
+    "find",
+    "index",
     "lines_of",
     "signs_of",
     "subscribe",
@@ -50,12 +56,15 @@ __all__ = [
 # command line handles Ctrl-C from its first moment.
 _MODULES = {
     **dict.fromkeys(
-        ["Appeared", "Changed", "Frame", "Line", "Lost", "Status", "TrackedWord", "Word"],
+        ["Appeared", "Changed", "Frame", "Line", "Lost", "Sign", "Status", "TrackedWord", "Word"],
         "messages",
     ),
+    "Hit": "archive.hits",
     "Lexicon": "spotting.text.lexicon",
     "Spotter": "spotting.spotter",
     "Stream": "pipeline.stream",
+    "find": "archive.search",
+    "index": "archive.indexing",
     "lines_of": "spotting.text.lines",
     "signs_of": "spotting.text.signs",
     "subscribe": "outputs.network.subscriber",

@@ -6,11 +6,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+_limits: list[int] = []
+
+
+def limit_cores(count: int) -> None:
+    """For a process that shares the machine with others of its kind."""
+    _limits[:] = [count]
+
 
 def usable_cores(root: Path = Path("/")) -> int:
     """The cores that it may run on, or fewer under a quota such as that of `docker --cpus`."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min([cores or 1, *map(math.ceil, _quotas(root))])
+    return min([cores or 1, *_limits, *map(math.ceil, _quotas(root))])
 
 
 def _quotas(root: Path) -> Iterator[float]:

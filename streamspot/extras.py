@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from streamspot.errors import StreamspotError
 
-OPTIONAL = {"torch", "torchvision", "motmetrics", "numba_cuda"}
+OPTIONAL = {"torch", "torchvision", "motmetrics", "numba_cuda", "ray"}
 
 
 def install_help(extra: str) -> str:

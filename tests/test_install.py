@@ -76,12 +76,17 @@ def test_a_wheel_spots_scores_publishes_and_listens(installed, clip, tmp_path):
         publishing = ["--publish", endpoint, "--wait-for-subscribers", 1, "--record", "out.mp4"]
         assert run(command, "run", clip, *publishing, cwd=tmp_path).returncode == 0
         wait_until(lambda: ("lost", "EXIT") in story(listener.lines))
+    assert run(command, "index", clip, "--out", "index", cwd=tmp_path).returncode == 0
+    assert run(command, "find", "index", "exit", cwd=tmp_path).lines[0]["text"] == "EXIT"
     run(command, "configs", "robot", cwd=tmp_path, check=True)
     assert (tmp_path / "robot.toml").read_text() == (ROOT / "pipelines" / "robot.toml").read_text()
 
 
-def test_what_lacks_its_extra_says_so_in_one_line(installed, tmp_path):
+def test_what_lacks_its_extra_says_so_in_one_line(installed, clip, tmp_path):
     command, _ = installed
+    result = run(command, "index", clip, "--out", "index", "--cluster", "auto", cwd=tmp_path)
+    assert result.returncode == 1 and result.stderr.count("\n") == 1
+    assert 'pip install ".[cluster]"' in result.stderr
     result = run(command, "train", "--data", ".", "--out", "x", "--minutes", 1, cwd=tmp_path)
     assert result.returncode == 1 and result.stderr.count("\n") == 1
     assert 'pip install ".[train]"' in result.stderr

@@ -19,7 +19,10 @@ from testbed.processes import wait_until
 from testbed.scenes import paint_sign, read_video, sign, write_video
 from tests.helpers import ROOT, story
 
-LAYERS = "sources spotting keyframes tracking outputs pipeline evaluation training cli".split()  # noqa: SIM905
+LAYERS = [
+    *("sources", "spotting", "keyframes", "tracking", "outputs", "pipeline", "archive"),
+    *("evaluation", "training", "cli"),
+]
 
 
 def test_stream_and_the_threaded_pipeline_give_the_same_events(tmp_path):

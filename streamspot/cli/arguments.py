@@ -31,6 +31,8 @@ def make_parser() -> argparse.ArgumentParser:
     _add_demo(_add_model(command("demo", "run:demo", "read the signs in a built-in clip")))
     _add_run(_add_model(command("run", "run:run", "turn video into events")))
     _add_listen(command("listen", "listen:listen", "print what a running pipeline publishes"))
+    _add_index(_add_model(command("index", "index:index", "store the signs in folders of video")))
+    _add_find(command("find", "find:find", "search an index"))
     spot = _add_still_options(command("spot", "spot:spot", "read the words in still images"))
     spot.add_argument(
         "--labels", choices=["icdar", "paddle"], help="write labels beside the images"
@@ -109,6 +111,27 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="*", metavar="SOURCE", help="files, URLs or cameras")
     parser.add_argument("--config", type=Path, metavar="FILE", help="TOML; flags override it")
     _add_outputs(parser)
+    _add_what_to_look_for(parser, unit="word")
+    switch = argparse.BooleanOptionalAction
+    add = parser.add_argument_group("sources").add_argument
+    add("--realtime", action=switch, help="play files at their own pace, as stand-in cameras")
+    add("--loop", action=switch, help="play files again and again")
+    add("--transport", choices=["tcp", "udp"], help="for RTSP (default: tcp)")
+    add("--timeout", type=_positive, metavar="SECONDS", help="of silence before reconnecting")
+    add("--ca-file", metavar="FILE", help="also trust this certificate, for rtsps, https and mqtts")
+    add("--time-offset", type=float, metavar="SECONDS", help="added to captured_at")
+    add("--size", metavar="WxH", help="a webcam's size")
+    add(
+        "--rate",
+        type=_positive,
+        metavar="FPS",
+        help="of a webcam, or of snapshots (default for those: 2)",
+    )
+    add("--format", help="a webcam's pixel format, or on Linux mjpeg")
+    add("--driver", help="FFmpeg's input device for webcams (default: this system's)")
+
+
+def _add_what_to_look_for(parser: argparse.ArgumentParser, unit: str) -> None:
     switch = argparse.BooleanOptionalAction
     add = parser.add_argument_group("what to look for").add_argument
     add(
@@ -121,7 +144,7 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
         help="an entry to a line, or a table with labels",
     )
     add("--unmatched", action=switch, help="with a watchlist, report the rest too")
-    add("--unit", choices=UNITS, help="what an event is about (default: word)")
+    add("--unit", choices=UNITS, help=f"what to report (default: {unit})")
     add(
         "--zone",
         dest="zones",
@@ -133,23 +156,33 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     add("--ignore", action="append", type=_rectangle, metavar="L,T,R,B", help="report nothing here")
     add("--calibration", metavar="FILE", help="OpenCV or ROS YAML; adds bearings to events")
     add("--every-frame", action=switch, help="search every frame in full, which is slower")
-    add = parser.add_argument_group("sources").add_argument
-    add("--realtime", action=switch, help="play files at their own pace, as stand-in cameras")
-    add("--loop", action=switch, help="play files again and again")
-    add("--transport", choices=["tcp", "udp"], help="for RTSP (default: tcp)")
-    add("--timeout", type=_positive, metavar="SECONDS", help="of silence before reconnecting")
-    add("--ca-file", metavar="FILE", help="also trust this certificate, for rtsps, https and mqtts")
     add("--flip", choices=["horizontal", "vertical", "both"], help="undo a camera's mirroring")
-    add("--time-offset", type=float, metavar="SECONDS", help="added to captured_at")
-    add("--size", metavar="WxH", help="a webcam's size")
-    add(
-        "--rate",
-        type=_positive,
-        metavar="FPS",
-        help="of a webcam, or of snapshots (default for those: 2)",
-    )
-    add("--format", help="a webcam's pixel format, or on Linux mjpeg")
-    add("--driver", help="FFmpeg's input device for webcams (default: this system's)")
+
+
+def _add_index(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", type=Path, metavar="PATH", help="folders, or videos")
+    add("--out", required=True, type=Path, metavar="FOLDER", help="the index to make or add to")
+    add("--cluster", metavar="ADDRESS", help="run on this Ray cluster: HOST:PORT, or auto")
+    add("--workers", type=int, metavar="N", help="local processes (default: one for each core)")
+    add("--config", type=Path, metavar="FILE", help="TOML, as for run; flags override it")
+    _add_what_to_look_for(parser, unit="sign")
+
+
+def _add_find(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("index", type=Path, metavar="FOLDER", help="made by `streamspot index`")
+    texts = add("texts", nargs="+", default=[], metavar="TEXT", help="word, phrase or /regex/")
+    texts.required = False  # with "*", an option could not stand before the texts
+    add("--watchlist", dest="watchlist_file", metavar="FILE", help="also find this file's entries")
+    add("--exact", action="store_true", help="leave out near misses")
+    add("--path", action="append", default=[], help="a folder, a file, or part of a path, with *")
+    add("--since", metavar="DATE", help="such as 2026-03-14 or 2026-03-14T09:30, in UTC")
+    add("--until", metavar="DATE", help="up to the end of this day, or to this moment")
+    add("--limit", type=int, metavar="N", help="only the first hits")
+    add("--page", type=Path, metavar="FILE", help="write an HTML page of the hits and their crops")
+    add("--clips", type=Path, metavar="FOLDER", help="cut a short clip around each hit")
+    add("--overwrite", action="store_true", help="replace the page if it exists")
 
 
 def _add_listen(parser: argparse.ArgumentParser) -> None:
