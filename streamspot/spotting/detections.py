@@ -8,14 +8,25 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from streamspot.errors import StreamspotError
 from streamspot.geometry import Floats, Pixels
 from streamspot.pixels import MAX_PIXELS, halved
-from streamspot.spotting.engines.engine import Engine, Job, padded
+from streamspot.spotting.engines.engine import CpuEngine, CpuJob, Engine, Job, padded
+from streamspot.spotting.gate import detailed, promising
+from streamspot.spotting.regions import Marks, Search, are_marked, has_room, marks_of
 from streamspot.spotting.text.pieces import Joining, joined
-from streamspot.spotting.tuning import MIN_HEIGHT, MIN_SHRUNK_HEIGHT, MIN_SHRUNK_SIDE, SHRINK
+from streamspot.spotting.tuning import (
+    CELL,
+    MAX_DETAILED,
+    MIN_GATE_HEIGHT,
+    MIN_GATED_AREA,
+    MIN_HEIGHT,
+    MIN_SHRUNK_HEIGHT,
+    MIN_SHRUNK_SIDE,
+    SHRINK,
+)
 
 SHRUNK_UNIT = 64  # each new shape costs a runtime a compilation, and memory for good
 
@@ -27,6 +38,9 @@ class Level(NamedTuple):
     scale: float  # from its pixels to the image's
     lowest: int  # height of a word that is read here
 
+    def marks(self, rectangles: ArrayLike | None) -> Marks | None:
+        return None if rectangles is None else marks_of(rectangles, self.shape, self.scale)
+
 
 @dataclass
 class LevelBatch:
@@ -36,11 +50,16 @@ class LevelBatch:
     level: Level
     images: Sequence[int]  # the image that each copy is of
     joining: Joining
+    wanted: Sequence[Marks | None]  # where in each copy a word's centre may lie
 
     @cached_property
     def found(self) -> tuple[Floats, Owners]:
         """Rows of (box, score, chance of reading backwards), and the copy that each lies in."""
         each = [joined(rows, self.joining) for rows in self.job.detections()]
+        each = [
+            rows if marks is None else rows[are_marked(rows[:, :2], marks)]
+            for rows, marks in zip(each, self.wanted, strict=True)
+        ]
         rows = np.concatenate(each)
         owners = np.repeat(np.arange(len(each), dtype=np.int32), list(map(len, each)))
         usable = (rows[:, :2] < self.level.shape[1::-1]).all(axis=1)
@@ -67,21 +86,77 @@ class Detections:
 
 
 def detect(
-    engine: Engine, images: Sequence[Pixels], scales: Sequence[float], joining: Joining
+    engine: Engine,
+    images: Sequence[Pixels],
+    searches: Sequence[Search],
+    scales: Sequence[float],
+    joining: Joining,
 ) -> Detections:
-    alike = defaultdict(list)
-    for index, image in enumerate(images):
-        for zoom in scales:
-            for copy, shrunk in _pyramid(_zoomed(image, zoom)):
-                copy = padded(copy, SHRUNK_UNIT) if shrunk > 1 else copy
-                lowest = MIN_HEIGHT if shrunk == 1 else MIN_SHRUNK_HEIGHT
-                alike[Level(copy.shape, shrunk / zoom, lowest)].append((index, copy))
     batches = []
+    alike = defaultdict(list)
+    for index, (image, search) in enumerate(zip(images, searches, strict=True)):
+        for zoom in scales:
+            zoomed = _zoomed(image, zoom)
+            if isinstance(engine, CpuEngine):
+                batches += _Searcher(engine, index, search, joining).batches(zoomed, 1 / zoom)
+                continue
+            for copy, level in _pyramid(zoomed, 1 / zoom, MIN_HEIGHT):
+                alike[level].append((index, copy))
     for level, members in alike.items():
         for first in range(0, len(members), engine.batch_size):
             indices, copies = zip(*members[first : first + engine.batch_size], strict=True)
-            batches.append(LevelBatch(engine.start(copies), level, indices, joining))
+            wanted = [level.marks(searches[index].within) for index in indices]
+            batches.append(LevelBatch(engine.start(copies), level, indices, joining, wanted))
     return Detections(len(images), batches)
+
+
+@dataclass(frozen=True)
+class _Searcher:
+    """For one image on a CPU, where it pays to leave parts out."""
+
+    engine: CpuEngine
+    index: int
+    search: Search
+    joining: Joining
+
+    def batches(self, image: Pixels, scale: float) -> list[LevelBatch]:
+        level = Level(image.shape, scale, MIN_HEIGHT)
+        wanted = level.marks(self.search.within)
+        if wanted is not None and not wanted.any():
+            return []
+        marks = self._beyond_the_gate(image, level, wanted) if self.search.gated else None
+        if marks is None:
+            full, *smaller = _pyramid(image, scale, MIN_HEIGHT)
+            return [self._batch(*full)[0], *self._large(smaller)]
+        half, *smaller = _pyramid(halved(image), 2 * scale, MIN_GATE_HEIGHT, shrunk=True)
+        gate, scores = self._batch(*half)
+        marks |= promising(scores, gate.found[0], marks.shape) & (
+            True if wanted is None else wanted
+        )
+        close = [self._batch(image, level, marks)[0]] if marks.any() else []
+        return [*close, gate, *self._large(smaller)]
+
+    def _beyond_the_gate(self, image: Pixels, level: Level, wanted: Marks | None) -> Marks | None:
+        """What is searched whatever the gate's copy shows. None if that leaves little to save."""
+        area = image.shape[0] * image.shape[1] if wanted is None else wanted.sum() * CELL**2
+        if area < MIN_GATED_AREA or min(image.shape[:2]) < CELL:
+            return None
+        marks = detailed(image) | marks_of(self.search.hints, image.shape, level.scale)
+        marks &= True if wanted is None else wanted
+        return marks if marks.sum() * CELL**2 < MAX_DETAILED * area else None
+
+    def _large(self, copies: list[tuple[Pixels, Level]]) -> Iterator[LevelBatch]:
+        for copy, level in copies:
+            wanted = level.marks(self.search.within)
+            if wanted is None or has_room(wanted, level.lowest):
+                yield self._batch(copy, level)[0]
+
+    def _batch(
+        self, copy: Pixels, level: Level, marks: Marks | None = None
+    ) -> tuple[LevelBatch, Floats]:
+        job, wanted = CpuJob(self.engine, copy), level.marks(self.search.within)
+        scores = job.search(wanted if marks is None else marks)
+        return LevelBatch(job, level, [self.index], self.joining, [wanted]), scores
 
 
 def _zoomed(image: Pixels, zoom: float) -> Pixels:
@@ -92,12 +167,20 @@ def _zoomed(image: Pixels, zoom: float) -> Pixels:
     return image if zoom == 1 else np.asarray(cv2.resize(image, size, interpolation=method))
 
 
-def _pyramid(image: Pixels) -> Iterator[tuple[Pixels, int]]:
-    scale = 1
-    yield image, scale
-    while (
-        max(image.shape[:2]) >= SHRINK * MIN_SHRUNK_SIDE
-        and min(image.shape[:2]) >= SHRINK * MIN_SHRUNK_HEIGHT
-    ):
-        image, scale = halved(halved(image)), scale * SHRINK
-        yield image, scale
+def _pyramid(
+    image: Pixels, scale: float, lowest: int, shrunk: bool = False
+) -> Iterator[tuple[Pixels, Level]]:
+    while True:
+        copy = padded(image, SHRUNK_UNIT) if shrunk else image
+        yield copy, Level(copy.shape, scale, lowest)
+        if (
+            max(image.shape[:2]) < SHRINK * MIN_SHRUNK_SIDE
+            or min(image.shape[:2]) < SHRINK * MIN_SHRUNK_HEIGHT
+        ):
+            return
+        image, scale, lowest, shrunk = (
+            halved(halved(image)),
+            scale * SHRINK,
+            MIN_SHRUNK_HEIGHT,
+            True,
+        )

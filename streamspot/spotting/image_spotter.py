@@ -11,6 +11,7 @@ from streamspot.spotting.box_reader import BoxReader
 from streamspot.spotting.detections import Detections, detect
 from streamspot.spotting.engines.engine import Engine
 from streamspot.spotting.readings import Reading, without_overlaps
+from streamspot.spotting.regions import Search
 from streamspot.spotting.text.pieces import WORD_PIECES, Joining
 from streamspot.spotting.text.words import Transcriber
 from streamspot.spotting.weights import Description
@@ -39,9 +40,13 @@ class ImageSpotter:
         """Every reading, however doubtful, that no better one overlaps."""
         return self.read(self.detect([image]), second_look=True, logits=logits)[0]
 
-    def detect(self, images: Sequence[Pixels]) -> Detections:
-        """Runs the detector, or sets a GPU going. Another thread may `read` the results in turn."""
-        return detect(self.engine, images, self._scales, self._joining)
+    def detect(self, images: Sequence[Pixels], searches: Sequence[Search] = ()) -> Detections:
+        """Runs the detector, or sets a GPU going. Another thread may `read` the results in turn.
+
+        `searches` has one for each image. Without them, all are searched in full.
+        """
+        searches = searches or [Search()] * len(images)
+        return detect(self.engine, images, searches, self._scales, self._joining)
 
     def read(
         self,

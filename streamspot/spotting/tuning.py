@@ -10,6 +10,18 @@ SHRINK = 4
 MIN_SHRUNK_SIDE = 96  # pixels: a smaller copy has no room for a large word
 MIN_SHRUNK_HEIGHT = 18  # pixels in a copy: lower words are found in the larger one
 
+# Searching parts of an image
+CELL = 8  # pixels: the unit in which parts are marked, and one score of the gate's copy
+CONTEXT = 16  # pixels around a part that the detector sees too
+# The gate, which runs the detector on a copy of half the size. Heights are in its pixels.
+GATE_THRESHOLD = 0.01  # a score there from which the image itself is searched
+MIN_DETAIL = 14  # grey levels: with less, a cell has no letter that the copy would miss
+GATE_MARGIN = 1  # cells around such a one that are searched too
+MIN_GATE_HEIGHT = 24  # lower words are read only in the image itself
+OUTRIGHT_HEIGHT, OUTRIGHT_SCORE = 32, 0.8  # from which a word is not looked for again
+MIN_GATED_AREA = 400 * 400  # pixels: in less, the gate saves nothing
+MAX_DETAILED = 0.3  # nor does it where more than this share has fine detail
+
 # Joining a word's pieces. Each piece's box reaches on into its word; two words' hardly meet.
 PIECE_OVERLAP = 0.35  # heights, along the line
 PIECE_OFFSET = 0.3  # heights, across it

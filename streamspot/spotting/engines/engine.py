@@ -1,7 +1,7 @@
 """The part of spotting that differs between devices and runtimes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple, Protocol
 
@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 
 from streamspot.geometry import Floats, Pixels, intersections, quads_of
 from streamspot.pixels import read_only
+from streamspot.spotting.gate import detailed
+from streamspot.spotting.mosaic import Piece, pages_for
+from streamspot.spotting.regions import Marks
 from streamspot.spotting.strip import CROP_HEIGHT, STEP, Strip
 from streamspot.spotting.tuning import SCORE_THRESHOLD
-from streamspot_kernels.boxes import STRIDE, decode_boxes
+from streamspot_kernels.boxes import SCORE, STRIDE, decode_boxes
 from streamspot_kernels.ctc import greedy_ctc
 from streamspot_kernels.roi_rotate import roi_rotate, standardise
 
@@ -82,17 +85,26 @@ class CpuEngine(ABC):
         """The logits [steps, classes] of a strip, in an array of their own."""
 
     def start(self, images: Sequence[Pixels], detect: bool = True) -> Job:
-        return _CpuJob(self, images[0], detect)
+        job = CpuJob(self, images[0])
+        if detect:
+            job.search()
+        return job
 
 
-class _CpuJob:
-    def __init__(self, engine: CpuEngine, image: Pixels, detect: bool) -> None:
+class CpuJob:
+    def __init__(self, engine: CpuEngine, image: Pixels) -> None:
         self._engine, self._image = engine, image
         self._shared: Features | None = None
         self._detections: list[Floats] = []
-        if detect:
-            maps, self._shared = self._detected(image)
-            self._detections = [decode_boxes(maps, SCORE_THRESHOLD)]
+
+    def search(self, marks: Marks | None = None) -> Floats:
+        """Runs the detector on at least the marked cells, of which there must be one, or on all.
+
+        Gives the logits of its scores, which hold until the thread's next search.
+        """
+        maps, self._shared = self._detected(self._image, marks)
+        self._detections = [decode_boxes(maps, SCORE_THRESHOLD)]
+        return maps[..., SCORE]
 
     def detections(self) -> list[Floats]:
         return self._detections
@@ -113,30 +125,44 @@ class _CpuJob:
         scores = self._engine.run_reader(crops, features, strip.mask())
         return Decoded.of(scores, strip, logits)
 
-    def _detected(self, image: Pixels) -> tuple[Floats, Features]:
+    def _detected(self, image: Pixels, marks: Marks | None) -> tuple[Floats, Features]:
         sides = list(map(rounded_up, image.shape[:2]))
-        if sides[0] * sides[1] <= TILE**2:
+        pages = None if marks is None else pages_for(marks)
+        if pages is None and sides[0] * sides[1] <= TILE**2:
             maps, shared = self._engine.run_detector(image)
             return maps, np.copy(shared)  # a runtime reuses its buffers
-        stitched: list[Any] = []
+        parts = _tiles(image) if pages is None else ((p.drawn(image), p.pieces) for p in pages)
         cells = [side // STRIDE for side in sides]
-        for (top, bottom, y), (left, right, x) in product(*map(_spans, sides)):
-            parts = self._engine.run_detector(image[top:bottom, left:right])
-            stitched = stitched or [np.empty((*cells, p.shape[2]), p.dtype) for p in parts]
-            for whole, part in zip(stitched, parts, strict=True):
-                kept = part[(y - top) // STRIDE :, (x - left) // STRIDE :]
-                whole[y // STRIDE : bottom // STRIDE, x // STRIDE : right // STRIDE] = kept
+        stitched: list[Any] = []
+        for pixels, pieces in parts:
+            outputs = self._engine.run_detector(pixels)
+            if not stitched:
+                stitched = [np.zeros_like(each, shape=(*cells, each.shape[2])) for each in outputs]
+                stitched[0][..., SCORE] = -np.inf
+            for left, top, width, height, x, y in (np.array(pieces) // STRIDE).tolist():
+                for whole, part in zip(stitched, outputs, strict=True):
+                    kept = part[y : y + height, x : x + width]
+                    whole[top : top + height, left : left + width] = kept
         return stitched[0], stitched[1]
+
+
+def _tiles(image: Pixels) -> Iterator[tuple[Pixels, list[Piece]]]:
+    spans = (_spans(rounded_up(side)) for side in image.shape[:2])
+    for (top, bottom, y), (left, right, x) in product(*spans):
+        yield image[top:bottom, left:right], [Piece(x, y, right - x, bottom - y, x - left, y - top)]
 
 
 def warm_up(engine: Engine) -> None:
     """Loads or compiles the kernels, so that no frame waits and a broken install fails now."""
-    job = engine.start([np.zeros((SIDE_UNIT, SIDE_UNIT, 3), np.uint8)])
+    image = np.zeros((SIDE_UNIT, SIDE_UNIT, 3), np.uint8)
+    job = engine.start([image])
     job.detections()
     boxes = np.array([[16, 16, 16, 8, 0]], np.float32)
     job.read(Strip.of(boxes), shared=True, logits=False)
     job.release()
     intersections(quads_of(boxes), quads_of(boxes))
+    if isinstance(engine, CpuEngine):
+        pages_for(~detailed(image))
 
 
 def _spans(side: int) -> list[tuple[int, int, int]]:

@@ -1,0 +1,44 @@
+"""Marks where an image may hold text, at a small part of the cost of searching it.
+
+The detector's scores on a copy of half the size point to all but the smallest words. Those show
+as fine detail, which the copy has lost.
+"""
+
+import cv2
+import numpy as np
+
+from streamspot.geometry import Floats, Pixels, quads_of
+from streamspot.pixels import read_only
+from streamspot.spotting.readings import logit
+from streamspot.spotting.regions import Marks
+from streamspot.spotting.tuning import (
+    CELL,
+    GATE_MARGIN,
+    GATE_THRESHOLD,
+    MIN_DETAIL,
+    OUTRIGHT_HEIGHT,
+    OUTRIGHT_SCORE,
+)
+from streamspot_kernels.boxes import STRIDE
+from streamspot_kernels.detail import fine_detail
+
+
+def detailed(image: Pixels) -> Marks:
+    grey = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
+    return _grown(fine_detail(read_only(grey), CELL) > MIN_DETAIL)
+
+
+def promising(scores: Floats, found: Floats, cells: tuple[int, ...]) -> Marks:
+    """From the copy's logits, one for each cell, without the words that it `found` outright."""
+    marks = np.zeros(cells, np.uint8)
+    hot = scores[: cells[0], : cells[1]] > logit(GATE_THRESHOLD)
+    marks[: len(hot), : hot.shape[1]] = hot
+    outright = found[(found[:, 3] >= OUTRIGHT_HEIGHT) & (found[:, 5] > OUTRIGHT_SCORE)]
+    for quad in np.rint(quads_of(outright[:, :5]) / STRIDE - 0.5).astype(np.int32):
+        cv2.fillConvexPoly(marks, quad, 0)
+    return _grown(marks.view(bool))
+
+
+def _grown(marks: Marks) -> Marks:
+    square = np.ones((2 * GATE_MARGIN + 1,) * 2, np.uint8)
+    return np.asarray(cv2.dilate(marks.view(np.uint8), square)).view(bool)

@@ -1,0 +1,51 @@
+"""Parts of an image, as rectangles and as marks on a grid of cells."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from streamspot.geometry import Floats
+from streamspot.spotting.tuning import CELL
+
+Marks = NDArray[np.bool_]  # one for each cell
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where to look in an image. Rectangles are rows of (left, top, right, bottom), in pixels."""
+
+    within: ArrayLike | None = None  # gives only the words whose centres lie in these
+    gated: bool = False  # looks closely only where a copy of half the size hints at text
+    hints: ArrayLike = ()  # and in these, whatever that copy shows
+
+
+def marks_of(rectangles: ArrayLike, shape: tuple[int, ...], scale: float = 1) -> Marks:
+    """The cells that rectangles touch, in a copy of this shape whose pixels are `scale` wide."""
+    marks = np.zeros([-(-side // CELL) for side in shape[:2]], bool)
+    edges = np.maximum(np.reshape(rectangles, (-1, 4)) / (CELL * scale), 0)
+    edges[:, 2:] = np.ceil(edges[:, 2:])
+    for left, top, right, bottom in edges.astype(int).tolist():
+        marks[top:bottom, left:right] = True
+    return marks
+
+
+def groups_of(marks: Marks) -> NDArray[np.int64]:
+    """The rectangles around marks that touch each other, in cells, from the smallest."""
+    _, _, stats, _ = cv2.connectedComponentsWithStats(marks.view(np.uint8))
+    groups = stats[1:, :4].astype(np.int64)
+    groups = groups[np.argsort(groups[:, 2] * groups[:, 3], kind="stable")]
+    groups[:, 2:] += groups[:, :2]
+    return groups
+
+
+def are_marked(points: Floats, marks: Marks) -> NDArray[np.bool_]:
+    columns, rows = np.clip(points // CELL, 0, np.array(marks.shape[::-1]) - 1).astype(int).T
+    return marks[rows, columns]
+
+
+def has_room(marks: Marks, side: int) -> bool:
+    """For a square of so many pixels."""
+    square = np.ones((-(-side // CELL),) * 2, np.uint8)
+    return bool(cv2.erode(marks.view(np.uint8), square).any())
