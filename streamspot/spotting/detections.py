@@ -1,5 +1,6 @@
 """Runs the detector on images, and on shrunk copies of them for the largest letters."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,10 +16,11 @@ from streamspot.geometry import Floats, Pixels
 from streamspot.pixels import MAX_PIXELS, halved
 from streamspot.spotting.engines.engine import CpuEngine, CpuJob, Engine, Job, padded
 from streamspot.spotting.gate import detailed, promising
-from streamspot.spotting.regions import Marks, Search, are_marked, has_room, marks_of
+from streamspot.spotting.regions import Marks, Search, are_marked, grown, marks_of, room_in
 from streamspot.spotting.text.pieces import Joining, joined
 from streamspot.spotting.tuning import (
     CELL,
+    CONTEXT,
     MAX_DETAILED,
     MIN_GATE_HEIGHT,
     MIN_GATED_AREA,
@@ -100,7 +102,8 @@ def detect(
             if isinstance(engine, CpuEngine):
                 batches += _Searcher(engine, index, search, joining).batches(zoomed, 1 / zoom)
                 continue
-            for copy, level in _pyramid(zoomed, 1 / zoom, MIN_HEIGHT):
+            whole = zoomed, Level(zoomed.shape, 1 / zoom, MIN_HEIGHT)
+            for copy, level in [whole, *_shrunk(zoomed, 1 / zoom)]:
                 alike[level].append((index, copy))
     for level, members in alike.items():
         for first in range(0, len(members), engine.batch_size):
@@ -124,32 +127,31 @@ class _Searcher:
         wanted = level.marks(self.search.within)
         if wanted is not None and not wanted.any():
             return []
-        marks = self._beyond_the_gate(image, level, wanted) if self.search.gated else None
+        marks = self._past_the_gate(image, level, wanted) if self.search.gated else None
         if marks is None:
-            full, *smaller = _pyramid(image, scale, MIN_HEIGHT)
-            return [self._batch(*full)[0], *self._large(smaller)]
-        half, *smaller = _pyramid(halved(image), 2 * scale, MIN_GATE_HEIGHT, shrunk=True)
-        gate, scores = self._batch(*half)
-        marks |= promising(scores, gate.found[0], marks.shape) & (
-            True if wanted is None else wanted
-        )
+            tallest = math.inf if wanted is None else scale * room_in(wanted)
+            smaller = _shrunk(image, scale, tallest)
+            return [self._batch(*each)[0] for each in [(image, level), *smaller]]
+        half = halved(image)
+        gate, scores = self._batch(*_as_level(half, 2 * scale, MIN_GATE_HEIGHT))
+        marks |= promising(scores, gate.found[0], marks.shape)
+        if wanted is not None:
+            marks &= wanted
         close = [self._batch(image, level, marks)[0]] if marks.any() else []
-        return [*close, gate, *self._large(smaller)]
+        return [*close, gate, *(self._batch(*each)[0] for each in _shrunk(half, 2 * scale))]
 
-    def _beyond_the_gate(self, image: Pixels, level: Level, wanted: Marks | None) -> Marks | None:
+    def _past_the_gate(self, image: Pixels, level: Level, wanted: Marks | None) -> Marks | None:
         """What is searched whatever the gate's copy shows. None if that leaves little to save."""
         area = image.shape[0] * image.shape[1] if wanted is None else wanted.sum() * CELL**2
         if area < MIN_GATED_AREA or min(image.shape[:2]) < CELL:
             return None
-        marks = detailed(image) | marks_of(self.search.hints, image.shape, level.scale)
-        marks &= True if wanted is None else wanted
-        return marks if marks.sum() * CELL**2 < MAX_DETAILED * area else None
-
-    def _large(self, copies: list[tuple[Pixels, Level]]) -> Iterator[LevelBatch]:
-        for copy, level in copies:
-            wanted = level.marks(self.search.within)
-            if wanted is None or has_room(wanted, level.lowest):
-                yield self._batch(copy, level)[0]
+        marks = marks_of(self.search.hints, image.shape, level.scale)
+        if self.search.fine:
+            marks |= detailed(image)
+        if wanted is not None:
+            marks &= wanted
+        seen = grown(marks, CONTEXT // CELL).sum() * CELL**2
+        return marks if seen < MAX_DETAILED * area else None
 
     def _batch(
         self, copy: Pixels, level: Level, marks: Marks | None = None
@@ -167,20 +169,18 @@ def _zoomed(image: Pixels, zoom: float) -> Pixels:
     return image if zoom == 1 else np.asarray(cv2.resize(image, size, interpolation=method))
 
 
-def _pyramid(
-    image: Pixels, scale: float, lowest: int, shrunk: bool = False
+def _shrunk(
+    image: Pixels, scale: float, tallest: float = math.inf
 ) -> Iterator[tuple[Pixels, Level]]:
-    while True:
-        copy = padded(image, SHRUNK_UNIT) if shrunk else image
-        yield copy, Level(copy.shape, scale, lowest)
-        if (
-            max(image.shape[:2]) < SHRINK * MIN_SHRUNK_SIDE
-            or min(image.shape[:2]) < SHRINK * MIN_SHRUNK_HEIGHT
-        ):
-            return
-        image, scale, lowest, shrunk = (
-            halved(halved(image)),
-            scale * SHRINK,
-            MIN_SHRUNK_HEIGHT,
-            True,
-        )
+    """Ever smaller copies, for words up to so many pixels tall."""
+    while (
+        max(image.shape[:2]) >= SHRINK * MIN_SHRUNK_SIDE
+        and min(*image.shape[:2], tallest / scale) >= SHRINK * MIN_SHRUNK_HEIGHT
+    ):
+        image, scale = halved(halved(image)), scale * SHRINK
+        yield _as_level(image, scale, MIN_SHRUNK_HEIGHT)
+
+
+def _as_level(shrunk: Pixels, scale: float, lowest: int) -> tuple[Pixels, Level]:
+    copy = padded(shrunk, SHRUNK_UNIT)
+    return copy, Level(copy.shape, scale, lowest)

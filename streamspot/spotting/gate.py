@@ -10,7 +10,7 @@ import numpy as np
 from streamspot.geometry import Floats, Pixels, quads_of
 from streamspot.pixels import read_only
 from streamspot.spotting.readings import logit
-from streamspot.spotting.regions import Marks
+from streamspot.spotting.regions import Marks, grown
 from streamspot.spotting.tuning import (
     CELL,
     GATE_MARGIN,
@@ -25,7 +25,7 @@ from streamspot_kernels.detail import fine_detail
 
 def detailed(image: Pixels) -> Marks:
     grey = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
-    return _grown(fine_detail(read_only(grey), CELL) > MIN_DETAIL)
+    return grown(fine_detail(read_only(grey), CELL) > MIN_DETAIL, GATE_MARGIN)
 
 
 def promising(scores: Floats, found: Floats, cells: tuple[int, ...]) -> Marks:
@@ -36,9 +36,4 @@ def promising(scores: Floats, found: Floats, cells: tuple[int, ...]) -> Marks:
     outright = found[(found[:, 3] >= OUTRIGHT_HEIGHT) & (found[:, 5] > OUTRIGHT_SCORE)]
     for quad in np.rint(quads_of(outright[:, :5]) / STRIDE - 0.5).astype(np.int32):
         cv2.fillConvexPoly(marks, quad, 0)
-    return _grown(marks.view(bool))
-
-
-def _grown(marks: Marks) -> Marks:
-    square = np.ones((2 * GATE_MARGIN + 1,) * 2, np.uint8)
-    return np.asarray(cv2.dilate(marks.view(np.uint8), square)).view(bool)
+    return grown(marks.view(bool), GATE_MARGIN)

@@ -19,6 +19,7 @@ class Search:
     within: ArrayLike | None = None  # gives only the words whose centres lie in these
     gated: bool = False  # looks closely only where a copy of half the size hints at text
     hints: ArrayLike = ()  # and in these, whatever that copy shows
+    fine: bool = True  # and wherever there is fine detail, since that copy loses the smallest words
 
 
 def marks_of(rectangles: ArrayLike, shape: tuple[int, ...], scale: float = 1) -> Marks:
@@ -29,6 +30,11 @@ def marks_of(rectangles: ArrayLike, shape: tuple[int, ...], scale: float = 1) ->
     for left, top, right, bottom in edges.astype(int).tolist():
         marks[top:bottom, left:right] = True
     return marks
+
+
+def grown(marks: Marks, cells: int) -> Marks:
+    square = np.ones((2 * cells + 1,) * 2, np.uint8)
+    return np.asarray(cv2.dilate(marks.view(np.uint8), square)).view(bool)
 
 
 def groups_of(marks: Marks) -> NDArray[np.int64]:
@@ -45,7 +51,7 @@ def are_marked(points: Floats, marks: Marks) -> NDArray[np.bool_]:
     return marks[rows, columns]
 
 
-def has_room(marks: Marks, side: int) -> bool:
-    """For a square of so many pixels."""
-    square = np.ones((-(-side // CELL),) * 2, np.uint8)
-    return bool(cv2.erode(marks.view(np.uint8), square).any())
+def room_in(marks: Marks) -> float:
+    """In pixels: about the side of the largest square that is all marked."""
+    framed = cv2.copyMakeBorder(marks.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    return 2 * CELL * float(cv2.distanceTransform(framed, cv2.DIST_C, 3).max())

@@ -20,7 +20,7 @@ GATE_MARGIN = 1  # cells around such a one that are searched too
 MIN_GATE_HEIGHT = 24  # lower words are read only in the image itself
 OUTRIGHT_HEIGHT, OUTRIGHT_SCORE = 32, 0.8  # from which a word is not looked for again
 MIN_GATED_AREA = 400 * 400  # pixels: in less, the gate saves nothing
-MAX_DETAILED = 0.3  # nor does it where more than this share has fine detail
+MAX_DETAILED = 0.3  # nor does it where more than this share lies near fine detail
 
 # Joining a word's pieces. Each piece's box reaches on into its word; two words' hardly meet.
 PIECE_OVERLAP = 0.35  # heights, along the line
