@@ -1,4 +1,7 @@
-"""Covers the marked cells of a grid with rectangles, and packs those into pages."""
+"""Covers the marked cells of a grid with rectangles, and packs those into pages.
+
+The loops are plain ones, since each NumPy function would add to the first start's compilation.
+"""
 
 import numpy as np
 from numba.extending import register_jitable
@@ -9,40 +12,47 @@ from streamspot_kernels.compiling import cpu_kernel
 Marks = NDArray[np.bool_]
 Table = NDArray[np.int64]
 
+NEVER = 1 << 40
+
 
 @cpu_kernel()
-def cover(marks: Marks, groups: Table, border: int, widest: int, tallest: int) -> Table:
-    """Rows of (left, top, right, bottom) that hold every mark within the rectangles `groups`.
+def cover(marks: Marks, table: Table, groups: int, border: int, widest: int, tallest: int) -> int:
+    """Moves every mark into a rectangle, and gives their number. They are the table's last rows.
 
-    Each costs its area with `border` cells added to its width and height. A group is cut in two
-    for as long as that is cheaper, or it is too large.
+    Its first rows are (left, top, right, bottom) around `groups` of marks, and it has room for one
+    more row for each mark. A rectangle costs its area with `border` cells added to its width and
+    height. It is cut in two for as long as that is cheaper, or it is too large.
     """
-    marks = marks.copy()
-    pending = [(left, top, right, bottom) for left, top, right, bottom in groups]
-    found, count = np.empty((marks.sum(), 4), np.int64), 0
+    pending, count = groups, 0
+    # For each row and for each column, its first and last mark.
+    extents = np.empty((2, max(marks.shape), 2), np.int64)
     while pending:
-        left, top, right, bottom = pending.pop()
-        rows, columns = np.nonzero(marks[top:bottom, left:right])
-        if not len(rows):
-            continue
-        left, right = left + columns.min(), left + columns.max() + 1
-        top, bottom = top + rows.min(), top + rows.max() + 1
+        pending -= 1
+        left, top, right, bottom = _trimmed(marks, table[pending], extents)
         width, height = right - left, bottom - top
-        cost_by_row, row = _best_cut(rows - rows.min(), columns, height, border)
-        cost_by_column, column = _best_cut(columns - columns.min(), rows, width, border)
+        if width <= 0:
+            continue
+        cost_by_row, row = _best_cut(extents[0], top, bottom, border)
+        cost_by_column, column = _best_cut(extents[1], left, right, border)
         if min(cost_by_row, cost_by_column) < (width + border) * (height + border):
             row, column = (row, 0) if cost_by_row < cost_by_column else (0, column)
         else:
-            row, column = _even_cut(height, tallest), _even_cut(width, widest)
+            row, column = _even_cut(top, bottom, tallest), _even_cut(left, right, widest)
         if row:
-            pending += [(left, top, right, top + row), (left, top + row, right, bottom)]
+            _put(table[pending], left, top, right, row)
+            _put(table[pending + 1], left, row, right, bottom)
         elif column:
-            pending += [(left, top, left + column, bottom), (left + column, top, right, bottom)]
+            _put(table[pending], left, top, column, bottom)
+            _put(table[pending + 1], column, top, right, bottom)
         else:
-            found[count] = left, top, right, bottom
-            marks[top:bottom, left:right] = False
             count += 1
-    return found[:count]
+            _put(table[len(table) - count], left, top, right, bottom)
+            for y in range(top, bottom):
+                for x in range(left, right):
+                    marks[y, x] = False
+            continue
+        pending += 2
+    return count
 
 
 @cpu_kernel()
@@ -51,48 +61,65 @@ def pack(sizes: Table, width: int, height: int) -> Table:
     places = np.zeros((len(sizes), 3), np.int64)
     skylines = np.zeros((len(sizes), width), np.int64)
     for index in range(len(sizes)):
-        wide, tall = sizes[index]
-        for page, skyline in enumerate(skylines):
+        wide, tall = sizes[index, 0], sizes[index, 1]
+        for page in range(len(sizes)):
             left, top = 0, height
             for start in range(width - wide + 1):
-                if skyline[start : start + wide].max() < top:
-                    left, top = start, skyline[start : start + wide].max()
+                level = 0
+                for x in range(start, start + wide):
+                    level = max(level, skylines[page, x])
+                if level < top:
+                    left, top = start, level
             if top + tall <= height:
-                skyline[left : left + wide] = top + tall
-                places[index] = page, left, top
+                for x in range(left, left + wide):
+                    skylines[page, x] = top + tall
+                places[index, 0], places[index, 1], places[index, 2] = page, left, top
                 break
     return places
 
 
 @register_jitable
-def _best_cut(along: Table, across: Table, length: int, border: int) -> tuple[float, int]:
+def _put(row: Table, left: int, top: int, right: int, bottom: int) -> None:
+    row[0], row[1], row[2], row[3] = left, top, right, bottom
+
+
+@register_jitable
+def _trimmed(marks: Marks, span: Table, extents: Table) -> tuple[int, int, int, int]:
+    """The rectangle around the marks within a span. Fills in their extents."""
+    for axis in range(2):
+        for line in range(span[1 - axis], span[3 - axis]):
+            extents[axis, line, 0], extents[axis, line, 1] = NEVER, -1
+    left, top, right, bottom = NEVER, NEVER, -1, -1
+    for y in range(span[1], span[3]):
+        for x in range(span[0], span[2]):
+            if marks[y, x]:
+                extents[0, y, 0], extents[0, y, 1] = min(extents[0, y, 0], x), x
+                extents[1, x, 0], extents[1, x, 1] = min(extents[1, x, 0], y), y
+                left, top, right, bottom = min(left, x), min(top, y), max(right, x + 1), y + 1
+    return left, top, right, bottom
+
+
+@register_jitable
+def _best_cut(extents: Table, start: int, end: int, border: int) -> tuple[int, int]:
     """The cost of the two rectangles around the marks on each side of it, and its place."""
-    low, high = np.full(length, across.max() + 1), np.full(length, -1)
-    for index in range(len(along)):
-        line = along[index]
-        low[line], high[line] = min(low[line], across[index]), max(high[line], across[index])
-    before, after = _costs(low, high, border), _costs(low[::-1], high[::-1], border)
-    cost, place = np.inf, 0
-    for cut in range(1, length):
-        if before[cut - 1] + after[length - cut - 1] < cost:
-            cost, place = before[cut - 1] + after[length - cut - 1], cut
+    costs = np.zeros(end + 1, np.int64)
+    for forwards in (True, False):
+        least, most, length = NEVER, -1, 0
+        for count in range(1, end - start):
+            line = start + count - 1 if forwards else end - count
+            if extents[line, 1] >= 0:
+                least, most = min(least, extents[line, 0]), max(most, extents[line, 1])
+                length = count
+            costs[line + forwards] += (length + border) * (most - least + 1 + border)
+    cost, place = NEVER, 0
+    for cut in range(start + 1, end):
+        if costs[cut] < cost:
+            cost, place = costs[cut], cut
     return cost, place
 
 
 @register_jitable
-def _costs(low: Table, high: Table, border: int) -> Table:
-    """Of the rectangle around the first line's marks, the first two lines', and so on."""
-    costs = np.empty(len(low), np.int64)
-    least, most, length = low[0], high[0], 1
-    for line in range(len(low)):
-        if high[line] >= 0:
-            least, most, length = min(least, low[line]), max(most, high[line]), line + 1
-        costs[line] = (length + border) * (most - least + 1 + border)
-    return costs
-
-
-@register_jitable
-def _even_cut(length: int, longest: int) -> int:
-    """The length of the first of the fewest equal parts, or 0 if one is enough."""
-    parts = -(-length // longest)
-    return -(-length // parts) if parts > 1 else 0
+def _even_cut(start: int, end: int, longest: int) -> int:
+    """The end of the first of the fewest equal parts, or 0 if one is enough."""
+    parts = -((start - end) // longest)
+    return start - (start - end) // parts if parts > 1 else 0

@@ -9,7 +9,7 @@ from streamspot.geometry import Floats, wrapped
 from streamspot.spotting.detections import Owners
 from streamspot.spotting.engines.engine import Job
 from streamspot.spotting.readings import Reading, boxes_in
-from streamspot.spotting.strip import Strip, regions_of, steps_of
+from streamspot.spotting.strip import Strip
 from streamspot.spotting.text.codes import code_lines, merged
 from streamspot.spotting.text.words import Transcriber
 from streamspot.spotting.tuning import (
@@ -20,7 +20,7 @@ from streamspot.spotting.tuning import (
     WORTH_A_SECOND_LOOK,
 )
 
-MAX_STRIP_STEPS = 448  # each new length costs a runtime a compilation, and memory for good
+MAX_STRIP_STEPS = 512  # bounds the memory of the crops
 
 Words = list[Reading]  # of one box
 
@@ -38,6 +38,8 @@ class BoxReader:
         self, detections: Floats, owners: Owners, second_look: bool
     ) -> list[tuple[int, Reading]]:
         """Each reading with its owner."""
+        if not len(detections):
+            return []
         found = self._read_both_ways(detections, owners)
         if second_look:
             self._look_again(found, owners)
@@ -49,15 +51,12 @@ class BoxReader:
         """Each box once, as it stands."""
         if not len(boxes):
             return []
-        results = []
-        groups = np.cumsum(steps_of(regions_of(boxes)) + 1) // MAX_STRIP_STEPS
-        for group in np.unique(groups):
-            chosen = np.flatnonzero(groups == group)
-            strip = Strip.of(boxes[chosen], owners=owners[chosen])
+        results: list[Words] = []
+        for strip in Strip.of(boxes, owners=owners).parts(MAX_STRIP_STEPS):
             decoded = self.job.read(strip, self.shared, self.logits)
-            columns = (chosen, strip.starts, strip.steps, decoded.lengths)
-            for index, start, steps, length in zip(*(c.tolist() for c in columns), strict=True):
-                span = slice(start, start + length)
+            columns = (strip.starts, strip.steps, decoded.lengths)
+            for start, steps, length in zip(*(column.tolist() for column in columns), strict=True):
+                index, span = len(results), slice(start, start + length)
                 text = self.transcriber.text_of(decoded.labels[span].tolist())
                 line = Reading(text, boxes[index], decoded.confidences[span], float(scores[index]))
                 if decoded.logits is not None:
@@ -82,6 +81,8 @@ class BoxReader:
                 doubts[index] > 1 - SURE_DIRECTION or _is_strangely_unread(words, detections[index])
             )
         ]
+        if not again:
+            return best
         boxes[:, 4] = wrapped(boxes[:, 4] + math.pi)
         turned = self.read(boxes[again], scores[again], owners[again])
         for index, words in zip(again, turned, strict=True):
@@ -94,6 +95,8 @@ class BoxReader:
 
     def _read_codes_whole(self, detections: Floats, owners: Owners, found: list[Words]) -> None:
         lines = code_lines(detections, owners, found)
+        if not lines:
+            return
         scores = np.array([detections[line.members, 5].max() for line in lines], np.float32)
         read = self.read(boxes_in(lines), scores, owners[[line.members[0] for line in lines]])
         for (members, _), words in zip(lines, read, strict=True):

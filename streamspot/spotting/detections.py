@@ -15,7 +15,7 @@ from streamspot.errors import StreamspotError
 from streamspot.geometry import Floats, Pixels
 from streamspot.pixels import MAX_PIXELS, halved
 from streamspot.spotting.engines.engine import CpuEngine, CpuJob, Engine, Job, padded
-from streamspot.spotting.gate import detailed, promising
+from streamspot.spotting.gate import detailed, has_tiny_words, promising
 from streamspot.spotting.regions import Marks, Search, are_marked, grown, marks_of, room_in
 from streamspot.spotting.text.pieces import Joining, joined
 from streamspot.spotting.tuning import (
@@ -57,16 +57,16 @@ class LevelBatch:
     @cached_property
     def found(self) -> tuple[Floats, Owners]:
         """Rows of (box, score, chance of reading backwards), and the copy that each lies in."""
-        each = [joined(rows, self.joining) for rows in self.job.detections()]
-        each = [
-            rows if marks is None else rows[are_marked(rows[:, :2], marks)]
-            for rows, marks in zip(each, self.wanted, strict=True)
-        ]
-        rows = np.concatenate(each)
-        owners = np.repeat(np.arange(len(each), dtype=np.int32), list(map(len, each)))
-        usable = (rows[:, :2] < self.level.shape[1::-1]).all(axis=1)
-        usable &= rows[:, 3] >= self.level.lowest
-        return rows[usable], owners[usable]
+        each = list(map(self._usable, self.job.detections(), self.wanted))
+        owners = np.arange(len(each), dtype=np.int32).repeat(list(map(len, each)))
+        return np.concatenate(each), owners
+
+    def _usable(self, rows: Floats, wanted: Marks | None) -> Floats:
+        if not len(rows):
+            return rows
+        rows, (height, width, _) = joined(rows, self.joining), self.level.shape
+        usable = (rows[:, 0] < width) & (rows[:, 1] < height) & (rows[:, 3] >= self.level.lowest)
+        return rows[usable if wanted is None else usable & are_marked(rows[:, :2], wanted)]
 
 
 @dataclass
@@ -127,17 +127,19 @@ class _Searcher:
         wanted = level.marks(self.search.within)
         if wanted is not None and not wanted.any():
             return []
-        marks = self._past_the_gate(image, level, wanted) if self.search.gated else None
-        if marks is None:
+        forced = self._past_the_gate(image, level, wanted) if self.search.gated else None
+        if forced is None:
             tallest = math.inf if wanted is None else scale * room_in(wanted)
             smaller = _shrunk(image, scale, tallest)
             return [self._batch(*each)[0] for each in [(image, level), *smaller]]
         half = halved(image)
         gate, scores = self._batch(*_as_level(half, 2 * scale, MIN_GATE_HEIGHT))
-        marks |= promising(scores, gate.found[0], marks.shape)
+        marks = forced | promising(scores, gate.found[0], forced.shape)
         if wanted is not None:
             marks &= wanted
         close = [self._batch(image, level, marks)[0]] if marks.any() else []
+        if close and self.search.fine and has_tiny_words(close[0].found[0], forced):
+            close = [self._batch(image, level)[0]]
         return [*close, gate, *(self._batch(*each)[0] for each in _shrunk(half, 2 * scale))]
 
     def _past_the_gate(self, image: Pixels, level: Level, wanted: Marks | None) -> Marks | None:

@@ -10,7 +10,7 @@ import numpy as np
 from streamspot.geometry import Floats, Pixels, quads_of
 from streamspot.pixels import read_only
 from streamspot.spotting.readings import logit
-from streamspot.spotting.regions import Marks, grown
+from streamspot.spotting.regions import Marks, are_marked, grown
 from streamspot.spotting.tuning import (
     CELL,
     GATE_MARGIN,
@@ -18,6 +18,8 @@ from streamspot.spotting.tuning import (
     MIN_DETAIL,
     OUTRIGHT_HEIGHT,
     OUTRIGHT_SCORE,
+    TINY_HEIGHT,
+    TINY_SCORE,
 )
 from streamspot_kernels.boxes import STRIDE
 from streamspot_kernels.detail import fine_detail
@@ -37,3 +39,9 @@ def promising(scores: Floats, found: Floats, cells: tuple[int, ...]) -> Marks:
     for quad in np.rint(quads_of(outright[:, :5]) / STRIDE - 0.5).astype(np.int32):
         cv2.fillConvexPoly(marks, quad, 0)
     return grown(marks.view(bool), GATE_MARGIN)
+
+
+def has_tiny_words(found: Floats, detail: Marks) -> bool:
+    """Those at the limit of what can be read, whose boxes come out worse in a mosaic."""
+    tiny = found[(found[:, 3] < TINY_HEIGHT) & (found[:, 5] > TINY_SCORE)]
+    return bool(are_marked(tiny[:, :2], detail).any())

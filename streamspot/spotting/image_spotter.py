@@ -38,7 +38,8 @@ class ImageSpotter:
 
     def __call__(self, image: Pixels, logits: bool = False) -> list[Reading]:
         """Every reading, however doubtful, that no better one overlaps."""
-        return self.read(self.detect([image]), second_look=True, logits=logits)[0]
+        detections = self.detect([image], [Search(gated=True)])
+        return self.read(detections, second_look=True, logits=logits)[0]
 
     def detect(self, images: Sequence[Pixels], searches: Sequence[Search] = ()) -> Detections:
         """Runs the detector, or sets a GPU going. Another thread may `read` the results in turn.

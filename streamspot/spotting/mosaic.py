@@ -47,8 +47,12 @@ def pages_for(marks: Marks) -> list[Page] | None:
     """None if searching the whole image is as cheap."""
     border, side = 2 * CONTEXT // CELL, PAGE_SIDE // CELL
     # A tall piece would leave the page beside it empty, unless there is much else.
-    tallest = int(np.clip(2 * marks.sum() // side, MIN_TALLEST // CELL, side))
-    spans = cover(marks, groups_of(marks), border, side - border, tallest - border)
+    marked, groups = int(np.count_nonzero(marks)), groups_of(marks)
+    tallest = min(max(2 * marked // side, MIN_TALLEST // CELL), side)
+    spans = np.vstack([groups, np.empty((marked, 4), np.int64)])
+    spans = spans[
+        -cover(marks.copy(), spans, len(groups), border, side - border, tallest - border) :
+    ]
     spans[:, 2:] -= spans[:, :2]
     spans = spans[np.lexsort((-spans[:, 2], -spans[:, 3]))]
     places = pack(spans[:, 2:] + border, side, side)

@@ -47,8 +47,8 @@ def groups_of(marks: Marks) -> NDArray[np.int64]:
 
 
 def are_marked(points: Floats, marks: Marks) -> NDArray[np.bool_]:
-    columns, rows = np.clip(points // CELL, 0, np.array(marks.shape[::-1]) - 1).astype(int).T
-    return marks[rows, columns]
+    columns, rows = (points // CELL).astype(int).T
+    return np.asarray(marks.take(np.ravel_multi_index((rows, columns), marks.shape, "clip")))
 
 
 def room_in(marks: Marks) -> float:

@@ -38,9 +38,23 @@ class Strip:
         owners = np.zeros_like(steps) if owners is None else owners
         return cls(regions, ends - steps - 1, steps, length, owners)
 
+    def parts(self, longest: int) -> Iterator["Strip"]:
+        """Its words in order, in strips of at most so many steps or of one word."""
+        if self.length <= longest:
+            yield self
+            return
+        first, ends = 0, self.starts + self.steps + 1
+        while first < len(ends):
+            offset = self.starts[first]
+            last = max(first + 1, int(np.searchsorted(ends, offset + longest, "right")))
+            own, length = slice(first, last), int(ends[last - 1] - offset)
+            starts = self.starts[own] - offset
+            yield Strip(self.regions[own], starts, self.steps[own], length, self.owners[own])
+            first = last
+
     def mask(self) -> Floats:
         mask = np.zeros(self.length, np.float32)
-        for start, steps in zip(self.starts, self.steps, strict=True):
+        for start, steps in zip(self.starts.tolist(), self.steps.tolist(), strict=True):
             mask[start : start + steps] = 1
         return mask
 
@@ -50,8 +64,8 @@ def windows_over(mask: Floats, sizes: Sequence[int]) -> Iterator[tuple[int, int,
 
     They part at a gap where one is near, and overlap where they have to part a word.
     """
-    gaps = np.flatnonzero(mask == 0)
-    start, done, total = 0, 0, len(np.trim_zeros(mask, "b"))
+    (gaps,), (inked,) = (mask == 0).nonzero(), mask.nonzero()
+    start, done, total = 0, 0, int(inked[-1]) + 1 if len(inked) else 0
     while done < total:
         fitting = [size for size in sizes if start + size >= total]
         if fitting:
@@ -73,4 +87,4 @@ def regions_of(boxes: Floats) -> Floats:
 
 def steps_of(regions: Floats) -> NDArray[np.int32]:
     natural = STRETCH * CROP_HEIGHT / STEP * regions[:, 2] / regions[:, 3]
-    return np.clip(np.rint(natural), MIN_STEPS, MAX_STEPS).astype(np.int32)
+    return np.minimum(np.maximum(np.rint(natural), MIN_STEPS), MAX_STEPS).astype(np.int32)

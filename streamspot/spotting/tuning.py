@@ -15,10 +15,11 @@ CELL = 8  # pixels: the unit in which parts are marked, and one score of the gat
 CONTEXT = 16  # pixels around a part that the detector sees too
 # The gate, which runs the detector on a copy of half the size. Heights are in its pixels.
 GATE_THRESHOLD = 0.01  # a score there from which the image itself is searched
-MIN_DETAIL = 14  # grey levels: with less, a cell has no letter that the copy would miss
+MIN_DETAIL = 20  # grey levels: with less, a cell has no letter that the copy would miss
 GATE_MARGIN = 1  # cells around such a one that are searched too
 MIN_GATE_HEIGHT = 24  # lower words are read only in the image itself
 OUTRIGHT_HEIGHT, OUTRIGHT_SCORE = 32, 0.8  # from which a word is not looked for again
+TINY_HEIGHT, TINY_SCORE = 11, 0.6  # of a word in the image itself that calls for a full search
 MIN_GATED_AREA = 400 * 400  # pixels: in less, the gate saves nothing
 MAX_DETAILED = 0.3  # nor does it where more than this share lies near fine detail
 

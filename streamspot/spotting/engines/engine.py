@@ -15,6 +15,7 @@ from streamspot.spotting.gate import detailed
 from streamspot.spotting.mosaic import Piece, pages_for
 from streamspot.spotting.regions import Marks
 from streamspot.spotting.strip import CROP_HEIGHT, STEP, Strip
+from streamspot.spotting.text.pieces import joined
 from streamspot.spotting.tuning import SCORE_THRESHOLD
 from streamspot_kernels.boxes import SCORE, STRIDE, decode_boxes
 from streamspot_kernels.ctc import greedy_ctc
@@ -161,6 +162,7 @@ def warm_up(engine: Engine) -> None:
     job.read(Strip.of(boxes), shared=True, logits=False)
     job.release()
     intersections(quads_of(boxes), quads_of(boxes))
+    joined(np.tile(np.array([*boxes[0], 1, 0], np.float32), (2, 1)))
     if isinstance(engine, CpuEngine):
         pages_for(~detailed(image))
 

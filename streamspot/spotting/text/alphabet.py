@@ -36,6 +36,8 @@ def as_seen(text: str) -> str:
 
 def as_written(word: str) -> str:
     """Undoes `as_seen`, where another of the word's letters gives its script away."""
+    if word.isascii():
+        return word
     for script, (twins, latin) in _TWINS.items():
         if re.search(script, word):
             return word.translate(str.maketrans(latin, twins))

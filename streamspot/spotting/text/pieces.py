@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamspot.geometry import Floats, quads_of
+from streamspot.geometry import Floats
 from streamspot.spotting.tuning import PIECE_GROWTH, PIECE_OFFSET, PIECE_OVERLAP, PIECE_TURN
+from streamspot_kernels.lines import in_line, united
 
 
 class Joining(NamedTuple):
@@ -30,28 +31,21 @@ def joined(detections: Floats, joining: Joining = WORD_PIECES) -> Floats:
 
 def links(detections: Floats, joining: Joining) -> NDArray[np.bool_]:
     """[N, N]: which lie in line, and belong together."""
-    x, y, length, height, angle = detections[:, :5].T
-    dx, dy, cos, sin = x - x[:, None], y - y[:, None], np.cos(angle), np.sin(angle)
-    along, across = np.abs(dx * cos + dy * sin), np.abs(dy * cos - dx * sin)
-    lower, higher = np.minimum(height, height[:, None]), np.maximum(height, height[:, None])
-    linked = (length + length[:, None]) / 2 - along > joining.overlap * lower
-    linked &= (across < PIECE_OFFSET * higher) & (higher < joining.growth * lower)
-    linked &= np.abs(angle - angle[:, None]) < PIECE_TURN
-    return np.asarray(linked & linked.T)
+    limits = joining.overlap, PIECE_OFFSET, joining.growth, PIECE_TURN
+    return np.asarray(in_line(np.array(detections, np.float32, order="C"), *map(float, limits)))
 
 
 def runs_of(linked: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
     """Linked groups of two or more. Importing SciPy's would slow `spot`'s start."""
-    run, joining = np.arange(len(linked)), np.argwhere(np.triu(linked, 1))
-    for first, second in joining.tolist():
+    firsts, seconds = (indices.tolist() for indices in linked.nonzero())
+    pairs = [
+        (first, second) for first, second in zip(firsts, seconds, strict=True) if first < second
+    ]
+    run = np.arange(len(linked))
+    for first, second in pairs:
         run[run == run[second]] = run[first]
-    return [np.flatnonzero(run == each) for each in np.unique(run[joining])]
+    return [(run == each).nonzero()[0] for each in sorted({run[first] for first, _ in pairs})]
 
 
 def whole(pieces: Floats) -> Floats:
-    row = np.average(pieces, axis=0, weights=pieces[:, 2] * pieces[:, 5]).astype(np.float32)
-    cos, sin = np.cos(row[4]), np.sin(row[4])
-    axes = np.array([[cos, sin], [-sin, cos]])
-    local = quads_of(pieces[:, :5]).reshape(-1, 2) @ axes.T
-    row[:2], row[2:4] = (local.min(0) + local.max(0)) / 2 @ axes, np.ptp(local, axis=0)
-    return np.asarray(row)
+    return np.asarray(united(np.array(pieces, np.float32, order="C")))
