@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from streamspot.spotting.mosaic import PAGE_SIDE, pages_for
+from streamspot.spotting.mosaic import PAGE_WIDTH, pages_for
 from streamspot.spotting.regions import Search, marks_of
 from streamspot.spotting.tuning import CELL, CONTEXT
 from testbed.scenes import backdrop, paint_sign
@@ -36,7 +36,7 @@ def test_a_mosaics_pieces_cover_every_mark_and_keep_apart(seed):
     marks = marks_of(np.hstack([corners, corners + sizes]), (2000, 2000))
     covered = np.zeros_like(marks)
     for page in pages_for(marks):
-        taken = np.zeros((page.height, PAGE_SIDE), int)
+        taken = np.zeros((page.height, PAGE_WIDTH), int)
         for left, top, width, height, x, y in page.pieces:
             covered[top // CELL :, left // CELL :][: height // CELL, : width // CELL] = True
             room = taken[y - CONTEXT : y + height + CONTEXT, x - CONTEXT : x + width + CONTEXT]

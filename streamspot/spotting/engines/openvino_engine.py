@@ -17,7 +17,7 @@ from streamspot.spotting.strip import STEP, windows_over
 from streamspot.spotting.weights import Weights
 from streamspot_kernels.boxes import STRIDE
 
-WINDOWS = (32, 64, 96, 128)  # the steps that the reader takes at once
+WINDOWS = (32, 64, 128)  # the steps that the reader takes at once
 SMALL_AREA = 512 * 384  # up to which an image is likely the shrunk copy of another
 
 
