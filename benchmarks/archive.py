@@ -27,6 +27,7 @@ from testbed.scenes import drifting, write_video
 
 # A full part has this many rows if its crops are large, and otherwise more.
 PART_ROWS, DISTINCT_PARTS, SIGNS_PER_FILE, ROWS_PER_HIT = 20_000, 5, 100, 10_000
+COPIES = 3  # of each real clip, or the start-up and the last file would be much of the time
 LETTERS = "EEEEEETTTTAAAAOOOOIIIINNNSSSHHHRRRDDLLCUMWFGYPBVKX0123456789"
 
 
@@ -100,7 +101,11 @@ class Benchmark:
 
     def hours(self) -> None:
         both = self._on_two_cores
-        row = {"video, s": both.video_seconds, "s on two cores": both.seconds}
+        row = {
+            "files": len(both.lines),
+            "video, s": both.video_seconds,
+            "s on two cores": both.seconds,
+        }
         row["hours per core-hour"] = both.video_seconds / (2 * both.seconds)
         print_table("Real clips, start-up included", [row])
 
@@ -139,8 +144,9 @@ class Benchmark:
         clips = sorted((self.data / "clips").glob("*.m[op][4v]"), key=lambda p: p.stat().st_size)
         folder = self.scratch / "clips"
         folder.mkdir()
-        for clip in clips[: max(2, round(self.scale * len(clips)))]:
-            shutil.copy(clip, folder)
+        clips *= COPIES
+        for number, clip in enumerate(clips[: max(2, round(self.scale * len(clips)))]):
+            shutil.copy(clip, folder / f"{number}-{clip.name}")
         timed("run", self._short_clip)  # the kernels are compiled once
         return folder
 
@@ -169,6 +175,8 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
     parser.add_argument("--scale", type=float, default=1.0)
     given = parser.parse_args()
+    if unknown := set(given.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as place:
         benchmark = Benchmark(given.data, Path(place), given.scale)
         for part in given.parts or PARTS:
