@@ -212,9 +212,11 @@ def test_a_cluster_that_loses_a_node_makes_the_same_index(fleet, indexed, tmp_pa
     with RayCluster(nodes=2) as cluster:
         command = "index", fleet, "--out", tmp_path, "--cluster", cluster.address
         with running(*command, env=cluster.environment) as run:
-            wait_until(lambda: run.lines and is_reading(cluster.processes(cluster.nodes[1])))
-            cluster.kill(cluster.nodes[1])
+            # Held, so that the node surely dies with a file in hand.
+            wait_until(lambda: reader_among(cluster.processes(cluster.nodes[1]))).suspend()
+            wait_until(lambda: len(run.lines) >= VIDEOS // 2)
             assert len(run.lines) <= VIDEOS
+            cluster.kill(cluster.nodes[1])
             assert cluster.listening_hosts() == {"127.0.0.1"}
             assert run.wait() == 1, run.log
         assert not cluster.has_asked_the_web()
@@ -223,6 +225,6 @@ def test_a_cluster_that_loses_a_node_makes_the_same_index(fleet, indexed, tmp_pa
     assert "Traceback" not in "".join(run.log)
 
 
-def is_reading(node):
+def reader_among(node):
     with suppress(psutil.NoSuchProcess):
-        return any("_read_file" in "".join(process.cmdline()) for process in node)
+        return next((each for each in node if "_read_file" in "".join(each.cmdline())), None)
