@@ -26,6 +26,7 @@ def signatures():
             kernels.roi_rotate_kernel,
             (stride, array(real, 4), boxes, INTS, INTS, INTS, array(real, 3)),
         )
+        yield kernels.cells_over_kernel, (types.float64, array(real, 4), INTS, boxes)
         yield kernels.standardise_kernel, (array(real, 3), INTS, INTS)
         yield kernels.greedy_ctc_kernel, (array(real, 2), INTS, INTS, INTS, INTS, FLOATS, FLOATS)
 

@@ -16,6 +16,17 @@ def host_memory(monkeypatch):
     monkeypatch.setattr(kernels, "_stream", lambda: 0)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32])
+@pytest.mark.parametrize("threshold", [1e-9, 0.7, 1 - 1e-9])
+def test_cells_over(dtype, threshold):
+    maps = torch.tensor(np.random.default_rng(0).normal(size=(2, 7, 11, 8))).to(dtype)
+    table = torch.full((1 + 2 * 7 * 11, kernels.CELL_FIELDS), torch.nan)
+    kernels.cells_over(maps, threshold, table)
+    over = maps[..., 0].double().sigmoid() > threshold
+    cells = table[1:][: table[0].view(torch.int32)[0]]
+    assert sorted(cells.tolist()) == torch.hstack([over.nonzero(), maps[over].float()]).tolist()
+
+
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(
     ("source", "target", "stride"),
@@ -57,6 +68,8 @@ def test_greedy_ctc(seed, dtype):
     chance = np.random.default_rng(seed)
     starts, steps, length = laid_out([400, 5, 5, 1] if seed == 1 else chance.integers(1, 70, seed))
     logits = torch.tensor(random_logits(chance, length)).to(dtype)
+    if seed == 2:  # more classes than threads for a step, and ties between their shares
+        logits = logits.repeat(1, 3).round()
     if seed == 1:
         logits[401:406, 0] = 30  # all blanks
         logits[range(407, 412), [2, 2, 0, 2, 2]] = 30  # a repeated letter

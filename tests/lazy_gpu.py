@@ -68,6 +68,7 @@ class LazyGpu:
             (cuda_engine, "DEVICE", "cpu"),
             (cuda_engine, "_pinned", lambda shape, dtype: torch.zeros(shape, dtype=dtype)),
             (cuda_engine, "inference_parts", lambda weights: map(self._lazy, parts(weights))),
+            (cuda_engine.kernels, "cells_over", partial(self._queue, _cells_over)),
             (cuda_engine.kernels, "roi_rotate", partial(self._queue, _roi_rotate)),
             (cuda_engine.kernels, "standardise", partial(self._queue, _standardise)),
             (cuda_engine.kernels, "greedy_ctc", partial(self._queue, _greedy_ctc)),
@@ -117,6 +118,12 @@ class LazyGpu:
             return outputs[0] if others else outputs
 
         return SimpleNamespace(to=lambda *_: call)
+
+
+def _cells_over(maps, threshold, table):
+    places = (maps[..., 0].sigmoid() > threshold).nonzero().flip(0)
+    table[0, :1].view(torch.int32)[0] = len(places)
+    table[1 : 1 + len(places)] = torch.hstack([places, maps[tuple(places.T)]])
 
 
 def _roi_rotate(images, stride, boxes, owners, starts, widths, strip):

@@ -56,8 +56,17 @@ def test_frames_in_flight_come_out_in_order_with_the_cpus_words(gpu):
     assert gpu.replays and gpu.device_waits == waits
 
 
+@pytest.mark.parametrize("share", [0, 1])
+def test_cells_come_back_whether_or_not_the_first_download_has_room(gpu, monkeypatch, share):
+    monkeypatch.setattr("streamspot.spotting.engines.cuda_engine.SENT_SHARE", share)
+    batches = numbered_batches(2)
+    assert summary(in_flight(devices.spotter_on("cuda"), batches)) == on_the_cpu(batches)
+
+
 @pytest.mark.parametrize("stream", ["detecting", "downloading"])
-def test_the_stand_in_notices_a_missing_wait(gpu, stream):
+def test_the_stand_in_notices_a_missing_wait(gpu, monkeypatch, stream):
+    # The stand-in would make a second download at once.
+    monkeypatch.setattr("streamspot.spotting.engines.cuda_engine.SENT_SHARE", 1)
     batches, spotter = numbered_batches(2), devices.spotter_on("cuda")
     getattr(spotter.engine, stream).wait_event = lambda _: None
     assert summary(in_flight(spotter, batches)) != on_the_cpu(batches)

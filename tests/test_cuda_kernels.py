@@ -16,7 +16,7 @@ def test_each_kernel_compiles_to_ptx_for_each_target():
     output = subprocess.check_output([sys.executable, ROOT / "tests" / "cuda_ptx.py"], text=True)
     assert set(output.splitlines()) == {
         f"{kernel}_kernel sm_{target} True"
-        for kernel in ("roi_rotate", "standardise", "greedy_ctc")
+        for kernel in ("cells_over", "roi_rotate", "standardise", "greedy_ctc")
         for target in (75, 87, 90)
     }
 

@@ -121,6 +121,19 @@ def test_arrays_of_every_usual_kind_give_the_same_text(spotter):
     assert spotter(rgb[..., ::-1], color="bgr") == spotter(rgb)
 
 
+def test_known_boxes_read_the_same_from_one_grey_plane_as_from_three(spotter):
+    grey, reader = cv2.cvtColor(board(), cv2.COLOR_RGB2GRAY), spotter.image_spotter
+    boxes = np.tile(reader.detect([board()]).boxes()[0], (9, 1))  # more than one strip holds
+    one, three = (
+        [word for (word,) in reader.read_boxes(image, boxes, np.ones(len(boxes)))]
+        for image in (np.pad(grey, ((0, 0), (0, 7)))[:, :-7], np.dstack([grey] * 3))
+    )
+    assert texts(one) == texts(three) == texts(one[:5]) * 9 and "Hotel" in texts(one)
+    np.testing.assert_allclose(
+        *([w.confidence for w in words] for words in (one, three)), atol=0.02
+    )
+
+
 @pytest.mark.parametrize("image", [None, np.zeros((3, 90, 90), np.uint8), np.zeros((9, 9, 3))])
 def test_other_arrays_are_refused(spotter, image):
     with pytest.raises(UsageError, match="an image"):

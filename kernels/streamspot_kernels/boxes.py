@@ -26,6 +26,11 @@ def sigmoid(logit: float) -> float:
 
 
 @register_jitable
+def logit(probability: float) -> float:
+    return math.log(probability / (1 - probability))
+
+
+@register_jitable
 def edge_distance(log_distance: float) -> float:
     return EDGE_UNIT * math.exp(min(log_distance, MAX_LOG_EDGE))
 
@@ -82,7 +87,7 @@ def patch_box(
 def decode_boxes(maps: NDArray[np.float32], threshold: float) -> NDArray[np.float32]:
     """Maps [H, W, MAP_CHANNELS] to rows of (box, score, chance that it reads backwards)."""
     rows, columns = maps.shape[:2]
-    unvisited = maps[:, :, SCORE] > math.log(threshold / (1 - threshold))
+    unvisited = maps[:, :, SCORE] > logit(threshold)
     cells = np.empty((unvisited.sum(), 2), np.int32)
     found = []
     for seed_row in range(rows):

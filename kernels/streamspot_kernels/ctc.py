@@ -13,18 +13,28 @@ NEGLIGIBLE = -12.0  # a class this far below the best adds under 1e-5 to the sof
 
 
 @register_jitable
-def best_class(logits: NDArray[np.float32], step: int) -> tuple[int, float]:
-    """The likeliest class at a step, and its probability."""
-    best, top = 0, np.float32(logits[step, 0])
-    for index in range(1, logits.shape[1]):
+def top_class(
+    logits: NDArray[np.float32], step: int, first: int, stride: int
+) -> tuple[int, np.float32]:
+    """The likeliest at a step of the classes `first::stride`, and its logit."""
+    best, top = first, np.float32(-np.inf)
+    for index in range(first, logits.shape[1], stride):
         if np.float32(logits[step, index]) > top:
             best, top = index, np.float32(logits[step, index])
+    return best, top
+
+
+@register_jitable
+def softmax_sum(
+    logits: NDArray[np.float32], step: int, top: np.float32, first: int, stride: int
+) -> float:
+    """Over those classes. Over all, it is one over the probability of the `top` logit's class."""
     total = 0.0
-    for index in range(logits.shape[1]):
+    for index in range(first, logits.shape[1], stride):
         gap = np.float32(logits[step, index]) - top
         if gap > NEGLIGIBLE:
             total += math.exp(gap)
-    return best, 1.0 / total
+    return total
 
 
 @register_jitable
@@ -82,6 +92,7 @@ def greedy_ctc(
     positions = np.zeros(len(logits), np.float32)
     for word in range(len(starts)):
         for step in range(starts[word], starts[word] + steps[word]):
-            labels[step], confidences[step] = best_class(logits, step)
+            labels[step], top = top_class(logits, step, 0, 1)
+            confidences[step] = 1 / softmax_sum(logits, step, top, 0, 1)
         lengths[word] = collapse(starts[word], steps[word], labels, confidences, positions)
     return lengths, labels, confidences, positions

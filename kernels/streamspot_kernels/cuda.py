@@ -1,4 +1,4 @@
-"""RoIRotate and greedy CTC on CUDA, with the arithmetic of the CPU kernels.
+"""Cells over a threshold, RoIRotate and greedy CTC on CUDA, with the CPU kernels' arithmetic.
 
 Each function works on contiguous torch tensors in place and queues one kernel on torch's current
 stream. None copies, and none waits.
@@ -14,16 +14,32 @@ from numba import config as numba_config
 from numba import cuda
 from torch import Tensor
 
-from streamspot_kernels.ctc import best_class, collapse
+from streamspot_kernels.boxes import MAP_CHANNELS, SCORE, logit
+from streamspot_kernels.ctc import collapse, softmax_sum, top_class
 from streamspot_kernels.roi_rotate import blend, contrast_gain, neighbours, source_point, tap_count
 
 BLOCK = 128
 MAX_ROWS, MAX_CHANNELS = 32, 4  # of a strip to standardise
+LANES, STEPS_AT_ONCE = 8, 32  # threads for each step of a word, and steps for each block
+CELL_FIELDS = 3 + MAP_CHANNELS
 
 DeviceArray = Any
 
 # A frame with few words makes a small grid, and Numba would warn of it each time.
 getattr(cuda, "config", numba_config).CUDA_LOW_OCCUPANCY_WARNINGS = False
+
+
+def cells_over(maps: Tensor, threshold: float, table: Tensor) -> None:
+    """Lists the cells of `maps` [N, H, W, MAP_CHANNELS] that `decode_boxes` would use.
+
+    `table` [1 + N * H * W, CELL_FIELDS] is of floats. It starts with their number, as an integer.
+    From its second row it gets each one's image, row, column and channels, in any order.
+    """
+    count = table[0, :1].view(torch.int32).zero_()
+    arrays = map(_view, (maps, count, table[1:]))
+    cells_over_kernel[-(-maps[..., 0].numel() // BLOCK), BLOCK, _stream()](
+        logit(threshold), *arrays
+    )
 
 
 def roi_rotate(
@@ -68,7 +84,7 @@ def greedy_ctc(
     """Fills the last four as the CPU's `greedy_ctc` returns them."""
     if len(starts):
         arrays = map(_view, (logits, starts, steps, lengths, labels, confidences, positions))
-        greedy_ctc_kernel[len(starts), 32, _stream()](*arrays)
+        greedy_ctc_kernel[len(starts), (LANES, STEPS_AT_ONCE), _stream()](*arrays)
 
 
 def _view(tensor: Tensor) -> DeviceArray:
@@ -92,6 +108,21 @@ def _stream() -> Any:
 def _wrapped(handle: int) -> Any:
     """One object for each stream, since Numba caches launch settings by it."""
     return cuda.external_stream(handle)
+
+
+@cuda.jit
+def cells_over_kernel(
+    lowest: float, maps: DeviceArray, count: DeviceArray, cells: DeviceArray
+) -> None:
+    """A thread for each cell."""
+    images, rows, columns, _ = maps.shape
+    index = cuda.grid(1)
+    image, row, column = index // (rows * columns), index // columns % rows, index % columns
+    if image < images and np.float64(maps[image, row, column, SCORE]) > lowest:
+        place = cuda.atomic.add(count, 0, 1)
+        cells[place, 0], cells[place, 1], cells[place, 2] = image, row, column
+        for channel in range(MAP_CHANNELS):
+            cells[place, 3 + channel] = np.float32(maps[image, row, column, channel])
 
 
 @cuda.jit
@@ -180,10 +211,27 @@ def greedy_ctc_kernel(
     confidences: DeviceArray,
     positions: DeviceArray,
 ) -> None:
-    """A block for each word: its threads share the steps, and then one collapses them."""
-    word = cuda.blockIdx.x
-    for step in range(starts[word] + cuda.threadIdx.x, starts[word] + steps[word], cuda.blockDim.x):
-        labels[step], confidences[step] = best_class(logits, step)
+    """A block for each word. Neighbouring threads share a step's classes, and one collapses."""
+    bests = cuda.shared.array((STEPS_AT_ONCE, LANES), np.int32)
+    tops = cuda.shared.array((STEPS_AT_ONCE, LANES), np.float32)
+    sums = cuda.shared.array((STEPS_AT_ONCE, LANES), np.float32)
+    word, lane, row = cuda.blockIdx.x, cuda.threadIdx.x, cuda.threadIdx.y
+    end = starts[word] + steps[word]
+    for first in range(starts[word], end, STEPS_AT_ONCE):
+        step = min(first + row, end - 1)  # every thread has to reach the barriers
+        bests[row, lane], tops[row, lane] = top_class(logits, step, lane, LANES)
+        cuda.syncthreads()
+        best, top = bests[row, 0], tops[row, 0]
+        for other in range(1, LANES):
+            if tops[row, other] > top or (tops[row, other] == top and bests[row, other] < best):
+                best, top = bests[row, other], tops[row, other]
+        sums[row, lane] = softmax_sum(logits, step, top, lane, LANES)
+        cuda.syncthreads()
+        if lane == 0 and first + row < end:
+            total = np.float32(0)
+            for other in range(LANES):
+                total += sums[row, other]
+            labels[step], confidences[step] = best, 1 / total
     cuda.syncthreads()
-    if cuda.threadIdx.x == 0:
+    if lane == 0 and row == 0:
         lengths[word] = collapse(starts[word], steps[word], labels, confidences, positions)

@@ -20,8 +20,6 @@ from streamspot.spotting.tuning import (
     WORTH_A_SECOND_LOOK,
 )
 
-MAX_STRIP_STEPS = 512  # bounds the memory of the crops
-
 Words = list[Reading]  # of one box
 
 
@@ -30,6 +28,7 @@ class BoxReader:
     """For one job. `owners` say which of its images each box lies in."""
 
     job: Job
+    longest_strip: int
     transcriber: Transcriber
     shared: bool  # whether the reader gets the detector's features as well as the pixels
     logits: bool  # whether readings keep theirs
@@ -52,7 +51,7 @@ class BoxReader:
         if not len(boxes):
             return []
         results: list[Words] = []
-        for strip in Strip.of(boxes, owners=owners).parts(MAX_STRIP_STEPS):
+        for strip in Strip.of(boxes, owners=owners).parts(self.longest_strip):
             decoded = self.job.read(strip, self.shared, self.logits)
             columns = (strip.starts, strip.steps, decoded.lengths)
             for start, steps, length in zip(*(column.tolist() for column in columns), strict=True):

@@ -7,9 +7,10 @@ import numpy as np
 
 from streamspot.errors import UsageError
 from streamspot.geometry import Floats, Pixels
+from streamspot.pixels import rgb_of
 from streamspot.spotting.box_reader import BoxReader
 from streamspot.spotting.detections import Detections, detect
-from streamspot.spotting.engines.engine import Engine
+from streamspot.spotting.engines.engine import CpuEngine, Engine, Job
 from streamspot.spotting.readings import Reading, without_overlaps
 from streamspot.spotting.regions import Search
 from streamspot.spotting.text.pieces import WORD_PIECES, Joining
@@ -72,7 +73,7 @@ class ImageSpotter:
                 if reading := known[image].get(next(places[image])):
                     unread[row] = False
                     found[image].append(reading)
-            reader = BoxReader(batch.job, self.transcriber, self._shared, logits)
+            reader = self._reader(batch.job, logits)
             for owner, reading in reader.read_detections(rows[unread], owners[unread], second_look):
                 reading.box[:4] *= batch.level.scale
                 found[batch.images[owner]].append(reading)
@@ -82,10 +83,16 @@ class ImageSpotter:
     def read_boxes(
         self, image: Pixels, boxes: Floats, scores: Floats, logits: bool = False
     ) -> list[list[Reading]]:
-        """The words in boxes that are known already, from the pixels alone."""
+        """The words in boxes that are known already, from the pixels alone. These may be grey."""
+        if image.ndim == 2:
+            image = (
+                np.ascontiguousarray(image) if isinstance(self.engine, CpuEngine) else rgb_of(image)
+            )
         job = self.engine.start([image], detect=False)
         try:
-            reader = BoxReader(job, self.transcriber, self._shared, logits)
-            return reader.read(boxes, scores, np.zeros(len(boxes), np.int32))
+            return self._reader(job, logits).read(boxes, scores, np.zeros(len(boxes), np.int32))
         finally:
             job.release()
+
+    def _reader(self, job: Job, logits: bool) -> BoxReader:
+        return BoxReader(job, self.engine.longest_strip, self.transcriber, self._shared, logits)

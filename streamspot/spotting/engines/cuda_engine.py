@@ -2,17 +2,17 @@
 
 A frame's way, with the events that order it:
 
-    pinned bytes -upload-> [uploaded] -detector-> [detected] -download-> [downloaded] -> boxes
-    boxes -RoIRotate, reader, CTC-> labels
+    pinned bytes -upload-> [uploaded] -detector-> [detected] -download-> [downloaded] -> cells
+    cells over the threshold -> boxes -RoIRotate, reader, CTC-> labels
 
 A job owns its slot of buffers until it is released, and release waits for the slot's last event.
 """
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import repeat
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -33,24 +33,26 @@ from streamspot.spotting.strip import CROP_HEIGHT, STEP, Strip
 from streamspot.spotting.tuning import SCORE_THRESHOLD
 from streamspot.spotting.weights import Weights
 from streamspot_kernels import cuda as kernels
-from streamspot_kernels.boxes import MAP_CHANNELS, STRIDE, decode_boxes
+from streamspot_kernels.boxes import MAP_CHANNELS, SCORE, STRIDE, decode_boxes
 
 T = TypeVar("T")
 
 DEVICE = "cuda"
 EAGER_RUNS = 3  # a shape that comes more often than this is taken for fixed, and gets a graph
-STRIP_UNIT = 128
+SHORTEST_STRIP = 128
+SENT_SHARE = 1 / 32  # of a batch's cells, for which the download has room; more take a second one
 MAX_IDLE_PIXELS, MAX_IDLE_SLOTS = 40_000_000, 128
 
 
 class CudaEngine:
     batch_size, depth, every_frame = 8, 3, True
+    longest_strip = 4096  # each strip is a round trip for the host
 
     def __init__(self, weights: Weights, precision: torch.dtype = torch.float16) -> None:
         self.precision = precision
         # One caller at a time queues work, which a graph's capture depends on.
         self._lock = threading.RLock()
-        # Copying a batch's frames and decoding its maps take longer than the GPU's own work.
+        # Copying a batch's frames takes longer than the GPU's own work.
         self.helpers = ThreadPoolExecutor(min(self.batch_size, usable_cores()), "cuda")
         self._idle: list[_Slot] = []
         self._readers: dict[int, _Reader] = {}
@@ -81,7 +83,7 @@ class CudaEngine:
         return _CudaJob(self, slot)
 
     def read(self, slot: "_Slot", strip: Strip, shared: bool, logits: bool) -> Decoded:
-        length = -(-strip.length // STRIP_UNIT) * STRIP_UNIT
+        length = max(SHORTEST_STRIP, 1 << (strip.length - 1).bit_length())
         with self.queueing(), torch.cuda.stream(self.reading):
             if length not in self._readers:
                 self._readers[length] = _Reader(self, length)
@@ -121,9 +123,12 @@ class _CudaJob:
         self._released = False
 
     def detections(self) -> list[Floats]:
-        self._slot.downloaded.synchronize()
-        maps = self._slot.host_maps.numpy()
-        return list(self._engine.helpers.map(decode_boxes, maps, repeat(SCORE_THRESHOLD)))
+        cells = self._slot.cells(self._engine)
+        # Only the scores are filled in throughout, so they have a plane of their own.
+        maps = np.empty((MAP_CHANNELS, *self._slot.grid), np.float32).transpose(1, 2, 3, 0)
+        maps[..., SCORE] = -np.inf
+        maps[tuple(cells[:, :3].astype(int).T)] = cells[:, 3:]
+        return [decode_boxes(each, SCORE_THRESHOLD) for each in maps]
 
     def read(self, strip: Strip, shared: bool, logits: bool) -> Decoded:
         return self._engine.read(self._slot, strip, shared, logits)
@@ -144,16 +149,22 @@ class _Slot:
     def __init__(self, engine: CudaEngine, shape: tuple[int, ...]) -> None:
         self.shape = shape
         count, height, width = shape
-        cells = (count, rounded_up(height) // STRIDE, rounded_up(width) // STRIDE, MAP_CHANNELS)
+        self.grid = count, rounded_up(height) // STRIDE, rounded_up(width) // STRIDE
+        cells = math.prod(self.grid)
         self.host_frames = _pinned((*shape, 3), torch.uint8)
-        self.host_maps = _pinned(cells, torch.float32)
+        self._host_table = _pinned(
+            (1 + int(SENT_SHARE * cells), kernels.CELL_FIELDS), torch.float32
+        )
         with torch.cuda.stream(engine.uploading):
             frames = self.frames = torch.empty((*shape, 3), dtype=torch.uint8, device=DEVICE)
+            self._table = torch.empty(
+                (1 + cells, kernels.CELL_FIELDS), dtype=torch.float32, device=DEVICE
+            )
         self.uploaded, self.detected, self.downloaded = (torch.cuda.Event() for _ in range(3))
 
         def detect() -> tuple[Tensor, Tensor]:
             maps, shared = engine.detector(frames)
-            return maps.float().contiguous(), shared.contiguous()
+            return maps.contiguous(), shared.contiguous()
 
         self._detect = _Replayed(detect, engine.detecting)
 
@@ -168,12 +179,23 @@ class _Slot:
             if detect:
                 # Held until the next launch, or the allocator could hand them out while in use.
                 self.maps, self.shared = self._detect()
+                kernels.cells_over(self.maps, SCORE_THRESHOLD, self._table)
             self.detected.record()
         with torch.cuda.stream(engine.downloading):
             engine.downloading.wait_event(self.detected)
             if detect:
-                self.host_maps.copy_(self.maps, non_blocking=True)
+                self._host_table.copy_(self._table[: len(self._host_table)], non_blocking=True)
             self.downloaded.record()
+
+    def cells(self, engine: CudaEngine) -> Floats:
+        """Waits for those over the threshold. See `cells_over`."""
+        self.downloaded.synchronize()
+        table = self._host_table.numpy()
+        count = int(table[0, :1].view(np.int32)[0])
+        if count >= len(table):
+            with engine.queueing(), torch.cuda.stream(engine.reading):
+                table = self._table[: 1 + count].cpu().numpy()
+        return table[1 : 1 + count]
 
 
 class _Reader:

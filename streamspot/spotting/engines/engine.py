@@ -23,6 +23,7 @@ from streamspot_kernels.roi_rotate import roi_rotate, standardise
 
 SIDE_UNIT = 32  # the network's coarsest stride
 SHARED_CHANNELS = 32
+LONGEST_STRIP = 512
 # Larger images go through the network in tiles, which bounds its memory.
 TILE, TILE_OVERLAP = 1280, 96
 
@@ -62,6 +63,7 @@ class Job(Protocol):
 class Engine(Protocol):
     name: str
     batch_size: int  # images in a job, at most
+    longest_strip: int  # steps that a job reads at once, unless one word has more
     depth: int  # how many frames of a source are worth having in flight
     # Every frame is a keyframe: because it is that fast, or cannot read without its detector.
     every_frame: bool
@@ -74,7 +76,7 @@ class CpuEngine(ABC):
     """The Numba kernels around a runtime's two networks. All arrays are channels-last."""
 
     name: str
-    batch_size, every_frame = 1, False
+    batch_size, longest_strip, every_frame = 1, LONGEST_STRIP, False
     depth = 10  # past the next search, so that the detector works beside the reader
 
     @abstractmethod
@@ -114,10 +116,13 @@ class CpuJob:
         self._shared = None
 
     def read(self, strip: Strip, shared: bool, logits: bool) -> Decoded:
-        crops = np.zeros((CROP_HEIGHT, strip.length * STEP, 3), np.float32)
+        image = np.atleast_3d(self._image)  # grey, if it is only read from
+        crops = np.zeros((CROP_HEIGHT, strip.length * STEP, image.shape[2]), np.float32)
         starts, widths = strip.starts * STEP, strip.steps * STEP
-        roi_rotate(read_only(self._image), 1.0, strip.regions, starts, widths, crops)
+        roi_rotate(read_only(image), 1.0, strip.regions, starts, widths, crops)
         standardise(crops, starts, widths)
+        if image.shape[2] == 1:
+            crops = np.asarray(cv2.merge([crops] * 3), np.float32)
         features = np.zeros((CROP_HEIGHT // STRIDE, strip.length, SHARED_CHANNELS), np.float32)
         if shared and self._shared is not None:
             roi_rotate(

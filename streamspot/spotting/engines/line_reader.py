@@ -15,7 +15,7 @@ from streamspot.errors import StreamspotError, cause_of
 from streamspot.files import read_text
 from streamspot.geometry import Floats, Pixels
 from streamspot.pixels import read_only
-from streamspot.spotting.engines.engine import Decoded, Engine, Job
+from streamspot.spotting.engines.engine import LONGEST_STRIP, Decoded, Engine, Job
 from streamspot.spotting.engines.openvino_import import openvino
 from streamspot.spotting.strip import CROP_HEIGHT, STEP, STRETCH, Strip
 from streamspot.spotting.text.pieces import Joining
@@ -89,7 +89,7 @@ class LineReader:
 class LineReaderEngine:
     """Another engine's detector, with this reader."""
 
-    batch_size, depth, every_frame = 1, 1, False
+    batch_size, longest_strip, depth, every_frame = 1, LONGEST_STRIP, 1, False
 
     def __init__(self, detector: Engine, reader: LineReader) -> None:
         self.name, self._detector, self._reader = detector.name, detector, reader

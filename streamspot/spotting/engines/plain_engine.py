@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from streamspot.geometry import Floats, Pixels
-from streamspot.spotting.engines.engine import Decoded, padded
+from streamspot.spotting.engines.engine import LONGEST_STRIP, Decoded, padded
 from streamspot.spotting.models.architectures import load_network
 from streamspot.spotting.models.sampling import channels_last
 from streamspot.spotting.strip import Strip
@@ -28,7 +28,7 @@ def autocast(device: torch.device, precision: torch.dtype) -> torch.autocast:
 
 
 class PlainEngine:
-    batch_size, depth = 1, 1
+    batch_size, longest_strip, depth = 1, LONGEST_STRIP, 1
 
     def __init__(self, weights: Weights, device: str | torch.device = "cpu") -> None:
         self.device = torch.device(device)
