@@ -1,5 +1,6 @@
 """Timing the command line, and printing tables."""
 
+import argparse
 import json
 import os
 import platform
@@ -35,7 +36,7 @@ sys.exit(bool(status))
 
 
 def command(*arguments: object, repeats: int = 1) -> Run:
-    """The fastest of some runs of `streamspot ARGUMENTS`."""
+    """The median of some runs of `streamspot ARGUMENTS`."""
     program = [sys.executable, "-S", "-c", MEASURE, sys.executable, "-m", "streamspot"]
     runs = []
     for _ in range(repeats):
@@ -54,7 +55,15 @@ def command(*arguments: object, repeats: int = 1) -> Run:
         timed = arguments[0] != "run" or "--frames" in arguments
         last = results[-1][0] if results and timed else ended
         runs.append(Run(ended - started, last - ready, float(peak), [line for _, line in results]))
-    return min(runs, key=lambda run: run.working)
+    return sorted(runs, key=lambda run: run.working)[len(runs) // 2]
+
+
+def arguments_and_runs(description: str) -> tuple[list[str], int]:
+    parser = argparse.ArgumentParser(usage=description)
+    parser.add_argument("arguments", nargs="+")
+    parser.add_argument("--runs", type=int, default=3, help="of each, in turn; medians are given")
+    given, _ = parser.parse_known_args()
+    return given.arguments, given.runs
 
 
 def best_seconds(work, repeats: int = 10) -> float:

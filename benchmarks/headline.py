@@ -2,7 +2,7 @@
 
 python -m benchmarks.headline DATA [RUNS]
 
-DATA holds icdar2015/test, codes, plate_photos and clips. Each clip is timed RUNS times, or 3.
+DATA holds icdar2015/test, codes, plate_photos and clips. Each reader is timed RUNS times, or 3.
 """
 
 import sys
@@ -19,6 +19,6 @@ CLIPS = {
 
 if __name__ == "__main__":
     data, runs = Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 3
-    images.main([data / "icdar2015/test"])
+    images.main([data / "icdar2015/test"], runs)
     video.speed([f"{data / 'clips' / name}={words}" for name, words in CLIPS.items()], runs)
     codes.main(data)

@@ -1,19 +1,20 @@
 """`streamspot spot` beside RapidOCR, for speed and accuracy.
 
-python -m benchmarks.images FOLDER...    (photos with ICDAR labels)
+python -m benchmarks.images FOLDER... [--runs 3]    (accuracy needs ICDAR labels)
 """
 
-import sys
 import time
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from msgspec import to_builtins
 
-from benchmarks.common import command, print_table
+from benchmarks.common import arguments_and_runs, command, print_table
 from benchmarks.rival import RapidOcr
 from streamspot.evaluation.labels import labelled_photos
 from streamspot.evaluation.scoring import PhotoScores
+from streamspot.sources.images import images_in
 
 
 def accuracy(photos: list, found: list[list[dict]]) -> dict:
@@ -29,26 +30,29 @@ def accuracy(photos: list, found: list[list[dict]]) -> dict:
     }
 
 
-def compare(folder: Path, rival: RapidOcr) -> list[dict]:
-    photos = labelled_photos(folder)
-    run = command("spot", folder)
-    ours = run.working / len(photos)
-    rival(photos[0][0])
-    started = time.perf_counter()
-    read = [to_builtins(rival(path)) for path, _ in photos]
-    theirs = (time.perf_counter() - started) / len(photos)
-    name = "/".join(folder.parts[-2:])
-    our_scores = accuracy(photos, [line["words"] for line in run.lines])
-    return [
-        {"set": name, "reader": "RapidOCR", **accuracy(photos, read), "ms": 1000 * theirs},
-        {"reader": "streamspot", **our_scores, "ms": 1000 * ours, "ratio": theirs / ours},
-    ]
+def compare(folder: Path, runs: int) -> list[dict]:
+    """Both readers start afresh for each run, since each is slow on a size that is new to it."""
+    paths, ours, theirs = images_in(folder), [], []
+    for _ in range(runs):
+        run, rival = command("spot", folder), RapidOcr()
+        started = time.perf_counter()
+        read = [to_builtins(rival(path)) for path in paths]
+        theirs.append(1000 * (time.perf_counter() - started) / len(paths))
+        ours.append(1000 * run.working / len(paths))
+    rows = [{"set": "/".join(folder.parts[-2:]), "reader": "RapidOCR"}, {"reader": "streamspot"}]
+    if any(folder.glob("gt_*.txt")):
+        photos = labelled_photos(folder)
+        rows[0] |= accuracy(photos, read)
+        rows[1] |= accuracy(photos, [line["words"] for line in run.lines])
+    rows[0]["ms"], rows[1]["ms"] = median(theirs), median(ours)
+    rows[1]["ratio"] = median(theirs) / median(ours)
+    return rows
 
 
-def main(folders: list[Path]) -> None:
-    rival = RapidOcr()
-    print_table("Images", [row for folder in folders for row in compare(folder, rival)])
+def main(folders: list[Path], runs: int) -> None:
+    print_table("Images", [row for folder in folders for row in compare(folder, runs)])
 
 
 if __name__ == "__main__":
-    main(list(map(Path, sys.argv[1:])))
+    names, runs = arguments_and_runs(__doc__)
+    main(list(map(Path, names)), runs)

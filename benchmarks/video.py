@@ -1,7 +1,7 @@
 """`streamspot run` beside RapidOCR with BoT-SORT.
 
-python -m benchmarks.video CLIP[=WORD,WORD...]...    speed, and which listed words are told
-python -m benchmarks.video FOLDER                    accuracy on filmed clips, also on every frame
+python -m benchmarks.video CLIP[=WORD...]... [--runs 3]    speed, and which listed words are told
+python -m benchmarks.video FOLDER [--no-rival]             accuracy, also on every frame
 """
 
 import sys
@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 from msgspec import to_builtins
 
-from benchmarks.common import command, frames_of, print_table
+from benchmarks.common import arguments_and_runs, command, frames_of, print_table
 from benchmarks.rival import RapidOcr, rival_messages
 from benchmarks.tracking import row_of, scored
 from streamspot import Lost
@@ -34,13 +34,14 @@ def false_events(clip: Path, messages: list[dict]) -> int:
 
 def speed(clips: list[str], runs: int = 3) -> None:
     """Both readers take the same number of runs, in turn, and their medians are compared."""
-    rival, rows = RapidOcr(), []
+    rows = []
     for clip in clips:
         name, _, listed = clip.partition("=")
         words = set(map(plain, filter(None, listed.split(","))))
         our_seconds, their_seconds = [], []
         for _ in range(runs):
-            run, started = command("run", name, "--frames"), time.perf_counter()
+            run, rival = command("run", name, "--frames"), RapidOcr()
+            started = time.perf_counter()
             messages = rival_messages(rival, frames_of(Path(name)))
             their_seconds.append(time.perf_counter() - started)
             our_seconds.append(run.working)
@@ -82,7 +83,8 @@ def accuracy(folder: Path, with_rival: bool) -> None:
 
 
 if __name__ == "__main__":
-    if Path(sys.argv[1]).is_dir():
-        accuracy(Path(sys.argv[1]), with_rival="--no-rival" not in sys.argv)
+    names, runs = arguments_and_runs(__doc__)
+    if Path(names[0]).is_dir():
+        accuracy(Path(names[0]), with_rival="--no-rival" not in sys.argv)
     else:
-        speed(sys.argv[1:])
+        speed(names, runs)
