@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from streamspot.spotting.gate import detailed
 from streamspot.spotting.mosaic import PAGE_WIDTH, pages_for
 from streamspot.spotting.regions import Search, marks_of
 from streamspot.spotting.tuning import CELL, CONTEXT
@@ -59,7 +60,8 @@ def test_rectangles_that_cover_most_of_the_frame_cost_one_full_search(spotter, s
     assert set(words) == {"Hotel", "Platform"} and pixels <= found(spotter, street, Search())[1]
 
 
-def test_the_gate_passes_small_and_large_words_and_skips_the_rest(spotter, street):
+def test_the_gate_passes_small_and_large_words_and_skips_the_rest(spotter, street, monkeypatch):
+    monkeypatch.setattr("streamspot.spotting.gate.TINY_HEIGHT", 0)
     image = paint_sign(street.copy(), "EXIT", (950, 180), 130)
     words, pixels = found(spotter, image, Search(gated=True))
     assert set(words) == {*SIGNS, "EXIT"} and pixels < 0.6 * 1280 * 720
@@ -67,3 +69,20 @@ def test_the_gate_passes_small_and_large_words_and_skips_the_rest(spotter, stree
         "EXIT",
         "Platform",
     }
+
+
+def test_a_tiny_word_that_the_gate_lets_through_calls_for_a_full_search(
+    spotter, street, monkeypatch
+):
+    monkeypatch.setattr("streamspot.spotting.gate.TINY_HEIGHT", 16)
+    (gated, pixels), (full, _) = (found(spotter, street, Search(gated=g)) for g in (True, False))
+    assert pixels > 1280 * 720
+    np.testing.assert_array_equal(gated["Platform"], full["Platform"])
+
+
+def test_fine_detail_marks_small_letters_and_not_a_straight_edge():
+    image = np.full((61, 203, 3), 90, np.uint8)
+    image[:, 150:] = 250
+    cv2.putText(image, "Exit 12", (20, 35), cv2.FONT_HERSHEY_SIMPLEX, 0.3, (250,) * 3)
+    marks = detailed(image)
+    assert marks[32 // CELL, 30 // CELL] and not marks[:, 100 // CELL :].any()
