@@ -15,6 +15,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+from benchmarks.codes import plate
 from benchmarks.common import print_table
 from benchmarks.video import VISIBLE
 from streamspot import messages
@@ -28,7 +29,8 @@ Messages = list[messages.AnyMessage]
 
 def checked_out(commit: str, folder: Path) -> Path:
     archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True, check=True)
-    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
     return folder
 
 
@@ -63,7 +65,7 @@ def labelled_row(tree: Path, folder: Path, *options: str) -> dict:
 
 
 def real_row(clip: Path, told: Messages) -> dict:
-    """A needless event repeats a text more often than the clip has it, or has one that it lacks."""
+    """A false event has a text that is not among the clip's listed words."""
     visible = [plain(word) for word in VISIBLE[clip.stem].split()]
     texts = [plain(m.text) for m in told if m.type in ("appeared", "changed")]
     return {
@@ -75,8 +77,6 @@ def real_row(clip: Path, told: Messages) -> dict:
 
 def plates_row(tree: Path, folder: Path, *options: str) -> dict:
     """Whole and once: one `appeared` has the plate as its text, and no other event has a part."""
-    from benchmarks.codes import plate
-
     clips, truths = zip(*labelled_videos(folder), strict=True)
     whole = once = 0
     for truth, told in zip(truths, run(tree, list(clips), *options), strict=True):

@@ -9,7 +9,6 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean, median
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -81,7 +80,8 @@ class Clip:
     def ours(self) -> list:
         builder = EventBuilder("ours", "ours")
         reports = [
-            builder.update(spotted, SimpleNamespace(stamp=stamp)) for stamp, spotted in self.frames
+            builder.update(spotted, frame)
+            for (_, spotted), frame in zip(self.frames, frames_of(self.path), strict=True)
         ]
         return [m for r in reports for m in (*r.events, r.frame)] + builder.close().events
 
@@ -147,12 +147,12 @@ def fitted_calibration(clips: list[Clip]) -> list[float]:
     examples = []
     for clip in clips:
         tracker, texts = Tracker(), clip.true_texts()
-        for stamp, spotted in clip.frames:
-            tracker.update(spotted.readings, stamp.time, stamp[-2:], spotted.camera)
+        for (stamp, spotted), frame in zip(clip.frames, frames_of(clip.path), strict=True):
+            tracker.update(spotted, frame)
             seen = [
                 t
                 for t in tracker.tracks
-                if t.last_time == stamp.time and t.sightings >= MIN_READINGS and t.vote.text
+                if t.last_time == stamp.time and t.vote.count >= MIN_READINGS
             ]
             labels, boxes = (
                 clip.truth[stamp.frame],
@@ -161,7 +161,7 @@ def fitted_calibration(clips: list[Clip]) -> list[float]:
             known = replace(labels, texts=[texts.get(word, DO_NOT_CARE) for word in labels.ids])
             verdicts = judge(known, quads_of(boxes), [track.text for track in seen], 0.3).verdicts
             examples += [
-                (list(track.vote.evidence(track.plain)), verdict == "right")
+                (list(track.vote.evidence(track.key)), verdict == "right")
                 for track, verdict in zip(seen, verdicts, strict=True)
                 if verdict != "ignored"
             ]

@@ -15,11 +15,11 @@ import psutil
 
 import streamspot
 from benchmarks.common import best_seconds, command, frames_of, print_table
-from streamspot.keyframes.camera import CameraMotion
 from streamspot.spotting.readings import Reading
 from streamspot.tracking.tracker import Tracker
 from testbed.processes import free_port
 from testbed.scenes import backdrop, paint_sign, write_video
+from testbed.scripts import scripted
 
 FRAMES, TEXTS = 60, ["Exit", "Gate", "B12", "Hotel", "Dock", "Lift", "408"]
 CASES = [(320, 240, 2), (1280, 720, 0), (1280, 720, 10), (1920, 1080, 10), (1920, 1080, 100)]
@@ -140,13 +140,13 @@ def time_tracker() -> None:
             reading(f"W{n}", *place) for n, place in enumerate(places) if chance.random() < 0.97
         ]
         started = time.perf_counter()
-        tracker.update(readings, index / 30, (2000, 1080), CameraMotion())
+        tracker.update(*scripted(readings, index / 30, size=(2000, 1080)))
         times.append(time.perf_counter() - started)
     tracker, row = Tracker(), {"200 words, ms a frame": 1000 * float(np.mean(times))}
     for index in range(100_001):
         number = index // 6
         readings = [reading(f"W{number}", 100 + 150 * (number % 7), 50 + 50 * (number % 13))]
-        tracker.update(readings, index / 30, (1280, 720), CameraMotion())
+        tracker.update(*scripted(readings, index / 30))
         if index in (10_000, 100_000):
             gc.collect()
             row[f"MB after {index:,} frames"] = psutil.Process().memory_info().rss / 1e6

@@ -28,11 +28,13 @@ class Word(msgspec.Struct, frozen=True):
 
 class Match(msgspec.Struct, frozen=True):
     """A word's entry on the watchlist. `score` is 1 if read exactly, less for a near miss.
-    `label` is the entry's second column, if the watchlist is a table."""
+    `label` is the entry's second column, if the watchlist is a table. `text` is the reading that
+    fits the entry."""
 
     entry: str
     score: float
     label: str | None = None
+    text: str | None = None
 
 
 class Bearing(msgspec.Struct, frozen=True):
@@ -119,11 +121,12 @@ class Changed(Event, frozen=True, kw_only=True):
 class Lost(Event, frozen=True, kw_only=True):
     """A word is gone. It was seen from `first_time` to `last_time`, last at `quad`.
     Only the reasons `unseen` and `cut` say that it is out of view: after the others, nobody is
-    looking. Messages of version 0.1.0 have no `reason`."""
+    looking. Messages of version 0.1.0 have no `reason`. `crop` is the path of its saved picture."""
 
     first_time: float
     last_time: float
     reason: Reason | None = None
+    crop: str | None = None
 
 
 class Frame(Message, frozen=True, kw_only=True):

@@ -76,3 +76,38 @@ def test_a_fast_pole_drags_no_word_along(speed, start):
         events += stream.update(frame, index / 30)
         assert all(abs(np.mean(word.quad, axis=0)[0] - 320) < 20 for word in stream.words)
     assert story(events + stream.close()) == [("appeared", "Easy"), ("lost", "Easy")]
+
+
+def passer_by(frame, left, width=230):
+    cloth = backdrop((width * 8, 360 * 8), seed=3)[::8, ::8] // 2
+    start, end = max(left, 0), min(left + width, 640)
+    if start < end:
+        frame[:, start:end] = cloth[:, start - left : end - left]
+    return frame
+
+
+@pytest.mark.parametrize("start", [-230, 215])
+def test_a_wide_slow_passer_by_makes_no_events(start):
+    scene = sign("STATIONERY", height=26)
+    frames = [passer_by(scene.copy(), left, 330) for left in range(start, 520, 4)]
+    assert story(streamed(frames)) == [("appeared", "STATIONERY"), ("lost", "STATIONERY")]
+
+
+def test_a_faint_change_in_a_still_scene_is_told_at_once():
+    frames = [120 + sign(text, height=24) // 14 for text in ("1288", "1289") for _ in range(30)]
+    events = streamed(frames)
+    assert [event.text for event in events] == ["1288", "1289", "1289"]
+    assert events[1].time < 1.4
+
+
+def test_one_odd_frame_is_no_change():
+    frames = [sign("1289" if index == 24 else "1288") for index in range(70)]
+    assert story(streamed(frames)) == [("appeared", "1288"), ("lost", "1288")]
+
+
+def test_a_new_subtitle_takes_the_place_of_a_word_that_it_is_a_part_of():
+    frames = [sign(text, height=30) for text in ("go there", "the cat") for _ in range(25)]
+    stream = Stream()
+    for index, frame in enumerate(frames):
+        stream.update(frame, index / 30)
+    assert sorted(word.text for word in stream.words) == ["cat", "the"]

@@ -103,7 +103,7 @@ def test_opencvs_calibration_undoes_distortion(tmp_path):
 
 def test_ready_configs_are_listed_copied_and_valid(tmp_path, monkeypatch):
     names = [line["name"] for line in streamspot("configs").lines]
-    assert names == ["recording", "robot", "vehicle", "webcam"]
+    assert names == ["conveyor", "gate", "meter", "recording", "robot", "vehicle", "webcam"]
     codes = [streamspot("configs", "vehicle", cwd=tmp_path).returncode for _ in range(2)]
     assert codes == [0, 1]
     with pytest.raises(UsageError, match="CAMERA_PASSWORD is not set"):

@@ -8,6 +8,7 @@ from PIL import Image
 from streamspot import Stream, UsageError, Word, signs_of, watch
 from streamspot.geometry import quad_points, quads_of
 from streamspot.outputs.files.typeface import face_for
+from streamspot.outputs.network.subscriber import _TextFilter
 from testbed.processes import streamspot
 from testbed.scenes import backdrop, write_video
 from tests.helpers import story, streamed
@@ -85,3 +86,17 @@ def test_a_watchlist_matches_across_lines_and_lists_every_entry(tmp_path):
 def test_options_that_cannot_work_are_refused(options):
     with pytest.raises(UsageError, match=next(iter(options))):
         Stream(**options)
+
+
+def test_a_sign_gives_up_a_value_that_has_gone_out():
+    frames = [panel(backdrop(), ["Spaces", "27" if i < 15 else " "], 200) for i in range(65)]
+    assert [event.text for event in streamed(frames, unit="sign")] == [
+        "Spaces 27",
+        "Spaces",
+        "Spaces",
+    ]
+
+
+def test_a_subscriber_hears_of_a_sign_that_holds_its_word():
+    events = streamed([panel(backdrop(), ["STOP", "HERE"], 200)] * 12, unit="sign")
+    assert [len(_TextFilter(text)(events[0])) for text in ("stop", "stop here", "top")] == [1, 1, 0]

@@ -76,7 +76,7 @@ def test_every_file_resumes_after_a_full_disk(tmp_path):
         subprocess.Popen(command, cwd=folder, stdout=log, stderr=subprocess.PIPE) as process,
     ):
         try:
-            wait_until(lambda: list(folder.glob("*.jpg")))
+            wait_until(lambda: b"lost" in (folder / "events.jsonl").read_bytes())
             url = f"http://127.0.0.1:{port}/health"
             with full_disk(process):
                 wait_until(lambda: len(json.loads(answer(url)[1])["faults"]) == 4)

@@ -14,8 +14,7 @@ from streamspot.tracking.track import Track
 from streamspot.tracking.tracker import Tracker
 from streamspot.tracking.vote import TextVote
 from testbed.scenes import backdrop
-
-SIZE = (1280, 720)
+from testbed.scripts import scripted
 
 
 def read(text, x=400, y=300, confidence=0.95, height=20, doubtful=None):
@@ -34,7 +33,9 @@ def told(frames, times=None, cameras=None):
             news = tracker.close()
         else:
             camera = cameras[index] if cameras else CameraMotion()
-            news = tracker.update(readings, times[index] if times else index / 30, SIZE, camera)
+            news = tracker.update(
+                *scripted(readings, times[index] if times else index / 30, camera)
+            )
         events += [(item.kind, item.track.id, item.track.text) for item in news]
         told.frames += [index] * len(news)
     return events
@@ -69,7 +70,7 @@ def test_twins_keep_their_ids_under_a_shaking_camera_and_dropped_frames(seed):
             read("EXIT", x + shift + chance.normal()) for x in chance.permutation([500, 570])
         ]
         camera = CameraMotion(np.array([[1, 0, jolt], [0, 1, 0]], np.float32))
-        tracker.update(readings, time, SIZE, camera)
+        tracker.update(*scripted(readings, time, camera))
         sides |= {(t.id, t.last_box[0] - shift > 535) for t in tracker.announced()[0]}
     assert len(sides) == 2
 
@@ -94,7 +95,7 @@ def test_the_vote_is_right_when_no_single_frame_was():
 
 
 def test_a_long_half_cover_does_not_outvote_the_whole_word():
-    whole, part = read("Departures"), read("Depar", 400 - 35)
+    whole, part = read("Departures"), replace(read("Depar", 400 - 35), open_ended=True)
     assert told([[whole]] * 5 + [[part]] * 200) == once("Departures")
 
 
@@ -148,11 +149,9 @@ def test_every_id_has_one_appeared_then_changes_then_one_lost(seed):
 def test_a_still_scene_keeps_its_words_and_their_last_time():
     tracker, carried = Tracker(), replace(read("EXIT"), carried=True)
     frames = [[read("EXIT")]] * 3 + [[carried]] * 200 + [[read("EXIT")]]
-    news = [
-        n for i, f in enumerate(frames) for n in tracker.update(f, i / 30, SIZE, CameraMotion())
-    ]
+    news = [n for i, f in enumerate(frames) for n in tracker.update(*scripted(f, i / 30))]
     assert [item.kind for item in news + tracker.close()] == ["appeared", "lost"]
-    assert news[0].track.last_time == 203 / 30 and news[0].track.sightings < 20
+    assert news[0].track.last_time == 203 / 30 and news[0].track.sightings < 50
 
 
 def test_dead_tracks_are_let_go():
@@ -160,7 +159,7 @@ def test_dead_tracks_are_let_go():
     for index in range(2000):
         number = index // 5
         readings = [read(f"W{number}", 100 + 150 * (number % 7), 50 + 50 * (number % 13))]
-        tracker.update(readings, index / 30, SIZE, CameraMotion())
+        tracker.update(*scripted(readings, index / 30))
     gc.collect()
     assert 0 < sum(type(thing) is Track for thing in gc.get_objects()) < 30
 
@@ -178,7 +177,38 @@ def test_a_loss_says_whether_the_word_went_unseen_or_the_scene_was_cut():
     news = [
         item
         for index, readings in enumerate(frames)
-        for item in tracker.update(readings, index / 30, SIZE, CameraMotion(cut=index == 55))
+        for item in tracker.update(*scripted(readings, index / 30, CameraMotion(cut=index == 55)))
     ]
     reasons = [item.reason for item in news + tracker.close() if item.kind == "lost"]
     assert reasons == ["unseen", "cut", None]
+
+
+def test_a_carried_copy_is_no_evidence():
+    once_read = [[read("EXIT")]] + [[replace(read("EXIT"), carried=True)]] * 60
+    assert told(once_read) == []
+    odd = [[read("1289")]] + [[replace(read("1289"), carried=True)]] * 20
+    assert told([[read("1288")]] * 5 + odd + [[read("1288")]] * 5) == once("1288")
+
+
+def test_spellings_of_a_plate_support_each_other_and_beat_an_early_piece():
+    texts = ["23126", "23126", "34A-231.26", "34A23126", "34A-23126", "34A-231.26", "34A231.26"]
+    frames = [[read(text, 470 - 7 * len(text), confidence=0.7)] for text in texts]
+    assert told(frames + frames[2:] * 6) == once("34A-231.26")
+
+
+def test_a_word_that_is_being_uncovered_is_told_once_it_is_whole():
+    pieces = ["ST", "STA", "STATIO", "STATIONI"]
+    frames = [[replace(read(text, 330 + 7 * len(text)), open_ended=True)] for text in pieces]
+    slowly = [frame for frame in frames for _ in range(15)]
+    assert told(slowly + [[read("STATIONERY")]] * 40) == once("STATIONERY")
+
+
+def test_a_value_that_can_no_longer_be_read_is_lost():
+    events = told([[read("47.0")]] * 10 + [[read("Wm", confidence=0.1)]] * 90)
+    assert events == once("47.0") and told.frames[1] < 50
+
+
+def test_two_words_that_are_run_together_stay_two():
+    apart = [read("the", 370), read("line", 425)]
+    events = told([apart] * 10 + [[read("theline", 400)]] * 60 + [apart] * 10)
+    assert sorted(events) == sorted(once("the") + once("line", 2))

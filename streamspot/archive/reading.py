@@ -1,6 +1,7 @@
 """The function for one file, which a local worker and Ray both call."""
 
 import logging
+import pickle
 import sys
 import threading
 import uuid
@@ -25,28 +26,23 @@ from streamspot.archive.walk import VideoOnDisk
 from streamspot.cores import limit_cores
 from streamspot.errors import StreamspotError, cause_of
 from streamspot.heap import share_one_heap
-from streamspot.pipeline import stages
 from streamspot.pipeline.stages import Break, Found, Stages
 from streamspot.sources.feed import Feed
 from streamspot.sources.frame import SourceFrame
 from streamspot.sources.health import Health
 from streamspot.sources.video import open_file
-from streamspot.spotting.devices import spotter_on
 
 AHEAD = 4  # frames by which the detector may lead the reader
 MAX_LOG_LINES = 20
-
-_spotter_on = lru_cache(maxsize=1)(spotter_on)
 
 
 def read_file(job: Job, video: VideoOnDisk, threads: int) -> Result:
     """A fault of the file is in the result. One that every file would meet raises."""
     finder = _prepare_process(threads)
     with _captured_log() as lines:
-        if not _spotter_on.cache_info().currsize and weights_digest(job.config) != job.weights:
-            raise StreamspotError("a worker has other weights; give every node the same version")
-        # New stages for each file, so that its rows never depend on the files before it.
-        reading = _Reading(job, video, Stages(job.config, ""), finder)
+        stages = _stages_for(pickle.dumps(job.config), job.weights)
+        stages.restart()  # so that a file's rows never depend on the files before it
+        reading = _Reading(job, video, stages, finder)
         rows = job.scratch / uuid.uuid4().hex
         try:
             with rows.open("wb") as output:
@@ -56,7 +52,7 @@ def read_file(job: Job, video: VideoOnDisk, threads: int) -> Result:
                 f"{job.scratch.parent}: a worker cannot write here ({cause_of(error)})"
             ) from None
         except Exception as error:
-            _spotter_on.cache_clear()  # it may have been left in the middle of a frame
+            _stages_for.cache_clear()  # the model may have been left in the middle of a frame
             return Result.failed(video, f"reading failed: {cause_of(error)}")
     return Result(reading.file, rows, tuple(lines))
 
@@ -117,6 +113,15 @@ def _date_of(path: Path) -> int | None:
         return None
 
 
+@lru_cache(maxsize=1)
+def _stages_for(pickled_config: bytes, weights: str) -> Stages:
+    """A Config itself cannot be hashed."""
+    config = pickle.loads(pickled_config)
+    if weights_digest(config) != weights:
+        raise StreamspotError("a worker has other weights; give every node the same version")
+    return Stages(config, "")
+
+
 @cache
 def _prepare_process(threads: int) -> ThreadPoolExecutor:
     """Gives a lasting thread, since the engine keeps buffers for each."""
@@ -124,7 +129,6 @@ def _prepare_process(threads: int) -> ThreadPoolExecutor:
     cv2.setNumThreads(1)
     share_one_heap()
     sys.setswitchinterval(0.0002)  # as in `run`
-    stages.spotter_on = _spotter_on  # so that all files' stages share one model
     return ThreadPoolExecutor(1, "find")
 
 

@@ -17,6 +17,8 @@ from streamspot.keyframes.tuning import (
     UNMOVED,
 )
 
+REACH = 0.3  # of a box's length, from its centre to the outer points
+
 
 def followed(
     words: Sequence[CachedWord], boxes: Floats, expected: Floats, before: Pyramid, after: Pyramid
@@ -27,7 +29,7 @@ def followed(
     rows = np.flatnonzero((stay > UNMOVED) & [word.is_legible() for word in words])
     found = expected.copy()
     if len(rows):
-        found[rows, :2] += _shifts(boxes[rows], expected[rows], before, after)
+        found[rows] = flowed(boxes[rows], expected[rows], before, after)
         rows = np.flatnonzero(have_moved(expected, found))
     if len(rows):
         stood = np.array([words[row].stood >= STANDING_FRAMES for row in rows.tolist()])
@@ -41,14 +43,21 @@ def have_moved(boxes: Floats, others: Floats) -> np.ndarray:
     return np.asarray(np.abs(others - boxes).max(axis=1) > NEAR * boxes[:, 3])
 
 
-def _shifts(boxes: Floats, expected: Floats, before: Pyramid, after: Pyramid) -> Floats:
-    """From the expected places, by the median flow of three points on each box."""
+def flowed(boxes: Floats, expected: Floats, before: Pyramid, after: Pyramid) -> Floats:
+    """The expected boxes, moved by the median flow of three points on each. One grows only as far
+    as both of its halves do, since a cover drags one end along."""
     points, guesses = _points_on(np.concatenate([boxes, expected])).reshape(2, -1, 2)
     moved, good = flow(before, after, before.index_for(FLOW_SIDE), points, guesses)
     shifts = ((moved - guesses) * good[:, None]).reshape(-1, 3, 2)
-    return np.sort(shifts, axis=1)[:, 1]
+    found = expected.copy()
+    found[:, :2] += np.sort(shifts, axis=1)[:, 1]
+    axis = np.column_stack([np.cos(boxes[:, 4]), np.sin(boxes[:, 4])])
+    halves = np.diff((shifts * axis[:, None]).sum(axis=2), axis=1)
+    growth = np.median([*halves.T, np.zeros(len(boxes))], axis=0) / (REACH * boxes[:, 2])
+    found[:, 2:4] *= 1 + growth.clip(-0.1, 0.1)[:, None]
+    return found
 
 
 def _points_on(boxes: Floats) -> Floats:
-    reach = 0.3 * boxes[:, 2:3] * np.column_stack([np.cos(boxes[:, 4]), np.sin(boxes[:, 4])])
+    reach = REACH * boxes[:, 2:3] * np.column_stack([np.cos(boxes[:, 4]), np.sin(boxes[:, 4])])
     return np.stack([boxes[:, :2] - reach, boxes[:, :2], boxes[:, :2] + reach], 1)

@@ -9,6 +9,8 @@ from streamspot.keyframes.tuning import (
     ILLEGIBLE,
     ILLEGIBLE_TRIES,
     LEGIBLE,
+    MAX_CHANGE,
+    MAX_FINE_CHANGE,
     MIN_READINGS,
     RESTING_SECONDS,
     SETTLED_SECONDS,
@@ -27,37 +29,50 @@ class CachedWord:
     readings: int = 0  # the tries that were legible
     streak: int = 0  # of equal readings
     stood: int = 0  # frames for which it has moved only with the camera
+    recent: tuple[tuple[float, Reading], ...] = ()  # its last readings, with their times
+    look: Floats | None = None  # its template with room at its ends, while the picture is still
+    noise: float = 0.0  # the largest change in that which left its text the same
 
-    def take(self, reading: Reading) -> None:
-        self.streak *= reading.text == self.reading.text
-        self.reading = reading
+    def take(self, time: float, reading: Reading) -> None:
+        if reading.text != self.reading.text:
+            if self.streak >= MIN_READINGS:  # a settled word starts again
+                self.tries = self.readings = 0
+            self.streak, self.noise = 0, 0.0
+        self.reading, self.look = reading, None
+        self.recent = (*self.recent[1 - MIN_READINGS :], (time, reading))
         self._count(reading)
 
     def take_earlier(self, time: float, reading: Reading) -> None:
         self.reading.earlier = ((time, reading), *self.reading.earlier)
+        self.recent = (*self.reading.earlier, self.recent[-1])
         self._count(reading)
 
     def carried_to(self, box: Floats) -> Reading:
-        return replace(self.reading, box=box, carried=True, earlier=())
+        return replace(self.reading, box=box, carried=True, earlier=self.recent)
 
     def is_legible(self) -> bool:
         return self.reading.confidence >= LEGIBLE
 
     def is_young(self) -> bool:
-        return self.readings < MIN_READINGS and self.is_legible() and self.edge is None
+        return self.readings < MIN_READINGS and self.is_legible()
 
     def is_doubtful(self) -> bool:
-        unsettled = self.streak < MIN_READINGS and self.readings < DOUBTFUL_TRIES
-        return unsettled and self.is_legible() and self.edge is None and not self.reading.carried
+        unsettled = self.streak < MIN_READINGS or self.reading.open_ended
+        return unsettled and self.readings < DOUBTFUL_TRIES and self.is_legible()
+
+    def max_change(self) -> float:
+        """A digit changes with hardly any change of pixels."""
+        return MAX_FINE_CHANGE if any(map(str.isdigit, self.reading.text)) else MAX_CHANGE
 
     def may_rest(self, time: float) -> bool:
         """Whether it needs no reading now, if it looks as it did."""
         reading, waited = self.reading, time - self.read_at
         if reading.confidence < ILLEGIBLE:
             return self.tries >= ILLEGIBLE_TRIES and waited < RESTING_SECONDS
-        if any(map(str.isdigit, reading.text)):  # a digit changes with hardly any change of pixels
-            return False
-        if self.streak >= (MIN_READINGS if reading.confidence >= CLEAR else 2 * MIN_READINGS):
+        if (
+            self.streak >= (MIN_READINGS if reading.confidence >= CLEAR else 2 * MIN_READINGS)
+            and not reading.open_ended
+        ):
             return waited < SETTLED_SECONDS
         return self.tries >= DOUBTFUL_TRIES and waited < RESTING_SECONDS
 

@@ -8,7 +8,14 @@ import numpy as np
 
 from streamspot.geometry import Floats
 from streamspot.keyframes.pyramid import Pyramid, flow
-from streamspot.keyframes.tuning import CUT_CORRELATION, CUT_DIFFERENCE, MIN_INLIERS, THUMBNAIL_SIDE
+from streamspot.keyframes.tuning import (
+    CUT_CORRELATION,
+    CUT_DIFFERENCE,
+    MIN_INLIERS,
+    MIN_SLOW,
+    SLOW_FLOW,
+    THUMBNAIL_SIDE,
+)
 
 
 @dataclass(frozen=True)
@@ -49,17 +56,24 @@ class MotionEstimator:
 def _similarity(previous: Pyramid, current: Pyramid) -> Floats | None:
     index = previous.index_for(THUMBNAIL_SIDE)
     coarse = previous.level(index + 1)  # good enough to choose corners in, at a quarter of the cost
-    corners = cv2.goodFeaturesToTrack(coarse, 60, 0.01, max(coarse.shape) / 20)
+    # Spread evenly, so that the scene outnumbers a passer-by with better corners.
+    corners = cv2.goodFeaturesToTrack(coarse, 60, 0.0005, max(coarse.shape) / 13)
     if corners is None or len(corners) < MIN_INLIERS:
         return None
     points = np.asarray((corners.reshape(-1, 2) + 0.5) * 2 ** (index + 1), np.float32)
     moved, good = flow(previous, current, index, points, points)
     if good.sum() < MIN_INLIERS:
         return None
-    matrix, inliers = cv2.estimateAffinePartial2D(
-        points[good], moved[good], ransacReprojThreshold=2.0**index, maxIters=100
-    )
-    if matrix is None or inliers.sum() < max(MIN_INLIERS, len(points) / 5):
+    # If a part of the scene stands still, so does the camera, however much passes in front.
+    slow = good & (np.abs(moved - points).max(axis=1) < SLOW_FLOW * 2**index)
+    is_slow = np.count_nonzero(slow) >= MIN_SLOW
+    chosen = slow if is_slow else good
+    matrix, _ = cv2.estimateAffinePartial2D(points[chosen], moved[chosen], method=cv2.LMEDS)
+    if matrix is None:
+        return None
+    errors = np.abs(points @ matrix[:, :2].T + matrix[:, 2] - moved).max(axis=1)
+    agreeing = np.count_nonzero(errors[good] < 2**index)
+    if not is_slow and agreeing < max(MIN_INLIERS, len(points) / 5):
         return None
     return matrix.astype(np.float32) if 0.7 < np.hypot(*matrix[0, :2]) < 1.4 else None
 

@@ -4,17 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamspot.geometry import Floats
-from streamspot.keyframes.tuning import EDGE_GAP, STILL_EDGE_GAP
+from streamspot.keyframes.tuning import TOUCHING_GAP
 
 
 def is_cut_off(
-    boxes: Floats, width: int, height: int, still: NDArray[np.bool_] | bool = False
+    boxes: Floats, width: int, height: int, gap: float = TOUCHING_GAP
 ) -> NDArray[np.bool_]:
-    """Which boxes may go on beyond the frame. One that stands `still` will get no better view."""
+    """Which boxes have an end within `gap` heights of the frame's edge, or a side beyond it."""
     x, y, length, size, angle = boxes.T
     cos, sin = np.abs(np.cos(angle)), np.abs(np.sin(angle))
-    ends = length / 2 + size * np.where(still, STILL_EDGE_GAP, EDGE_GAP)
-    sides = size * np.where(still, 0.35, 0.5)
+    ends = length / 2 + size * gap
+    sides = size * 0.4
     reach_x = np.maximum(ends * cos, sides * sin + 0.4 * length * cos)
     reach_y = np.maximum(ends * sin, sides * cos + 0.4 * length * sin)
     return (np.minimum(x, width - x) < reach_x) | (np.minimum(y, height - y) < reach_y)

@@ -1,9 +1,10 @@
 """Moves words from frame to frame between keyframes, and reads the unsettled ones again."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress, pairwise
+from itertools import compress, filterfalse, pairwise
 from typing import NamedTuple
 
 import cv2
@@ -16,9 +17,11 @@ from streamspot.keyframes.cached_word import LEGIBLE, CachedWord
 from streamspot.keyframes.camera import CameraMotion
 from streamspot.keyframes.frame_edge import is_cut_off
 from streamspot.keyframes.pyramid import Pyramid
-from streamspot.keyframes.templates import are_unchanged, templates_of
+from streamspot.keyframes.templates import changes, templates_of
 from streamspot.keyframes.tuning import (
+    EDGE_GAP,
     HEIGHTS,
+    MAX_FINE_CHANGE,
     MIN_FIT,
     MIN_OVERLAP,
     MIN_READINGS,
@@ -27,6 +30,7 @@ from streamspot.keyframes.tuning import (
 from streamspot.sources.frame import Picture
 from streamspot.spotting.image_spotter import ImageSpotter
 from streamspot.spotting.readings import Reading, boxes_in
+from streamspot.spotting.tuning import SIGN_ROOM
 
 
 class _Moment(NamedTuple):
@@ -55,6 +59,7 @@ class BoxPropagator:
             moved = have_moved(expected, boxes).tolist()
             for word, box, on_its_own in zip(self._words, boxes, moved, strict=True):
                 word.reading, word.stood = word.carried_to(box), 0 if on_its_own else word.stood + 1
+                word.look = None
             # A piece of a word that has slid into the frame would pass for a whole one.
             self._words = [word for word in self._words if not word.has_left_its_edge()]
         self._since_keyframe.append(_Moment(time, pyramid, camera))
@@ -72,7 +77,8 @@ class BoxPropagator:
         if not (words and len(boxes) and self._pyramid):
             return {}
         shift, known = np.array([*origin, 0, 0, 0], np.float32), _boxes_of(words)
-        same = are_unchanged([word.template for word in words], templates_of(self._pyramid, known))
+        differences = changes([w.template for w in words], templates_of(self._pyramid, known))
+        same = differences.max(axis=1) < [word.max_change() for word in words]
         old, new = quads_of(known), quads_of(boxes + shift)
         fits = intersections(old, new) > MIN_FIT * np.maximum(areas(old)[:, None], areas(new))
         return {
@@ -94,28 +100,55 @@ class BoxPropagator:
         boxes = boxes_in(readings)
         assert self._pyramid
         templates = templates_of(self._pyramid, boxes)
-        cut_off = is_cut_off(boxes, stamp.width, stamp.height)
+        cut_off = is_cut_off(boxes, stamp.width, stamp.height, EDGE_GAP)
         self._words = []
         for (before, reading), template, cut in zip(pairs, templates, cut_off, strict=True):
             if before and reading.carried:
                 self._words.append(replace(before, reading=reading))
                 continue
             edge = reading.box if cut else None
-            if before and before.edge is None:
+            if before:
                 self._words.append(
                     replace(before, template=template, read_at=stamp.time, edge=edge)
                 )
             else:
                 self._words.append(CachedWord(reading, template, stamp.time, edge))
-            self._words[-1].take(reading)
-        self._look_back([word for word in self._words if word.is_doubtful()])
+            self._words[-1].take(stamp.time, reading)
+        self._look_back(
+            [
+                w
+                for w in self._words
+                if w.is_doubtful()
+                and w.streak < MIN_READINGS
+                and not (w.reading.carried or w.edge is not None)
+            ]
+        )
         self._since_keyframe.clear()
         return readings
 
-    def carry(self, picture: Picture) -> list[Reading]:
-        """The words in a frame that is not searched. Only new ones are read."""
-        young = [word for word in self._words if word.is_young()]
-        self._words = [word for word in self._words if not word.is_young()]
+    def look_changed(self, pyramid: Pyramid) -> bool:
+        """Whether a word in a picture that seems still looks different from before."""
+        self._pyramid = pyramid
+        words = [word for word in self._words if word.is_legible()]
+        if not words:
+            return False
+        boxes = _boxes_of(words)
+        boxes[:, 2] += 2 * SIGN_ROOM * boxes[:, 3]
+        looks = templates_of(pyramid, boxes)
+        before = [now if w.look is None else w.look for w, now in zip(words, looks, strict=True)]
+        changed, differences = False, changes(before, looks).max(axis=1).tolist()
+        for word, look, difference in zip(words, before, differences, strict=True):
+            word.look = look
+            if difference > max(MAX_FINE_CHANGE, 1.5 * word.noise):
+                changed, word.noise, word.read_at = True, difference, -math.inf
+        return changed
+
+    def carry(self, picture: Picture, still: bool) -> list[Reading]:
+        """The words in a frame that is not searched. Only new ones are read, or if the picture is
+        `still`, and so has no keyframe coming, all that are in doubt."""
+        unsettled = CachedWord.is_doubtful if still else CachedWord.is_young
+        young = list(filter(unsettled, self._words))
+        self._words = list(filterfalse(unsettled, self._words))
         for word in self._words:
             if not word.reading.carried:
                 word.reading = word.carried_to(word.reading.box)
@@ -123,7 +156,7 @@ class BoxPropagator:
         for word, found in zip(young, self._read_now(young, picture), strict=True):
             readings += found
             if len(found) == 1:
-                word.take(found[0])
+                word.take(picture.stamp.time, found[0])
                 self._words.append(word)
         return readings
 

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamspot.geometry import Floats
 from streamspot.keyframes.pyramid import Pyramid
-from streamspot.keyframes.tuning import MAX_CHANGE
 from streamspot.pixels import read_only
 from streamspot_kernels.roi_rotate import roi_rotate, standardise
 
@@ -22,10 +20,6 @@ def templates_of(pyramid: Pyramid, boxes: Floats) -> Floats:
     roi_rotate(read_only(pyramid.level(1)[..., None]), 2.0, boxes, starts, widths, strip)
     standardise(strip, starts, widths)
     return strip.reshape(ROWS, len(boxes), COLUMNS).transpose(1, 0, 2)
-
-
-def are_unchanged(before: Sequence[Floats], after: Floats) -> NDArray[np.bool_]:
-    return np.asarray(changes(before, after).max(axis=1) < MAX_CHANGE)
 
 
 def changes(before: Sequence[Floats] | Floats, after: Floats) -> Floats:

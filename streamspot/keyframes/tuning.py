@@ -14,6 +14,7 @@ BUSY_MOVING = 20  # pixels that move on their own: about one small sign
 # The camera's motion
 THUMBNAIL_SIDE = 340  # pixels at most: enough for a whole frame's motion
 MIN_INLIERS = 8  # corners that agree on it
+MIN_SLOW, SLOW_FLOW = 6, 0.35  # corners that move less than this, in the thumbnail's pixels
 # A cut changes most of the picture, and leaves it unlike the one before.
 CUT_DIFFERENCE = 12  # grey levels, in the median
 CUT_CORRELATION = 0.45
@@ -27,6 +28,7 @@ MOVES_ON, SETS_OFF = 0.8, 0.25
 STANDING_FRAMES = 3
 NEAR = 0.1  # word heights: a smaller shift is noise
 MAX_CHANGE = 0.35  # in any letter's block: beyond it, the word is read again
+MAX_FINE_CHANGE = 0.04  # the same for digits and in still pictures, unless the noise is more
 
 # Reading a word again
 MIN_READINGS = 3  # before it is trusted: a false box seldom lasts longer
@@ -42,6 +44,8 @@ MIN_RESCUED_CONFIDENCE = 0.5  # of a word that the detector missed, read in its 
 
 # Edges. A word may be cut between two letters, so a gap at the frame's edge proves nothing.
 EDGE_GAP = 0.3  # word heights
-STILL_EDGE_GAP = 0.03  # for a word that stands still, and so will get no better view
+TOUCHING_GAP = 0.03  # this near to the edge, a word is taken to be cut
+END_ROOM = 0.6  # word heights beyond a word's end, in which a cover is looked for
+END_CHANGE = 0.3  # of the word's own spread of grey, within two frames
 EDGE_SHIFT = 0.15  # word heights: a cut word that has moved further may show more of itself
 ZONE_MARGIN = 0.06  # of the frame: searched around a zone, for words across its border

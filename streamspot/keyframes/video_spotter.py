@@ -4,11 +4,12 @@ A frame is planned, detected and read. The first two may run some frames ahead, 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from streamspot.geometry import Floats
 from streamspot.keyframes.camera import CameraMotion
+from streamspot.keyframes.open_ends import OpenEnds
 from streamspot.keyframes.propagator import BoxPropagator
 from streamspot.keyframes.scheduler import FramePlan, KeyframeScheduler
 from streamspot.keyframes.zones import Zones
@@ -24,6 +25,7 @@ Plans = Mapping[str, FramePlan]  # one frame each of some sources, by name
 class FrameReadings:
     readings: list[Reading]
     camera: CameraMotion
+    searched: bool = True
 
 
 class VideoSpotter:
@@ -41,6 +43,7 @@ class VideoSpotter:
             name: KeyframeScheduler(own, not self._skips_frames) for name, own in zones.items()
         }
         self._propagators = {name: BoxPropagator(spotter, logits) for name in zones}
+        self._ends = {name: OpenEnds() for name in zones}
 
     def plan(self, source: str, picture: Picture) -> FramePlan:
         return self._schedulers[source].plan(picture)
@@ -54,6 +57,13 @@ class VideoSpotter:
         return self._spotter.detect([w.pixels for p in plans.values() for w in p.windows or []])
 
     def read(self, plans: Plans, detections: Detections) -> dict[str, FrameReadings]:
+        frames = self._read(plans, detections)
+        for source, plan in plans.items():
+            self._ends[source].follow(plan.pyramid, None if plan.first else plan.camera)
+            self._ends[source].mark(frames[source].readings)
+        return frames
+
+    def _read(self, plans: Plans, detections: Detections) -> dict[str, FrameReadings]:
         known: list[dict[int, Reading]] = []
         if self._skips_frames:
             boxes = iter(detections.boxes())
@@ -84,8 +94,12 @@ class VideoSpotter:
     def _conclude(self, source: str, plan: FramePlan, found: list[list[Reading]]) -> FrameReadings:
         """`found` has the readings of each window."""
         propagator, picture = self._propagators[source], plan.picture
+        if plan.windows is None and not plan.changed and propagator.look_changed(plan.pyramid):
+            again = replace(plan, windows=self._zones[source].windows(picture.rgb()))
+            return self._read({source: again}, self.detect({source: again}))[source]
         if plan.windows is None:
-            return FrameReadings(propagator.carry(picture), plan.camera)
+            readings = propagator.carry(picture, still=not plan.changed)
+            return FrameReadings(readings, plan.camera, searched=False)
         readings = self._zones[source].gather(found, picture.stamp.width, picture.stamp.height)
         if self._skips_frames:
             readings = propagator.adopt(readings, picture)

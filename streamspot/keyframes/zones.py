@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from streamspot.errors import StreamspotError, UsageError
 from streamspot.geometry import Floats, Pixels
 from streamspot.keyframes.frame_edge import is_cut_off
-from streamspot.keyframes.tuning import ZONE_MARGIN
+from streamspot.keyframes.tuning import EDGE_GAP, ZONE_MARGIN
 from streamspot.sources.settings import Rectangle
 from streamspot.spotting.readings import Reading, boxes_in, without_overlaps
 
@@ -100,11 +100,11 @@ class Zones:
         for readings, (left, top, right, bottom) in zip(
             found, self._windows(width, height), strict=True
         ):
-            cut = is_cut_off(boxes_in(readings), right - left, bottom - top)
+            cut = is_cut_off(boxes_in(readings), right - left, bottom - top, EDGE_GAP)
             for reading in readings:
                 reading.box[:2] += (left, top)
             # What the frame's own edge cuts is the tracker's to judge.
-            cut &= ~is_cut_off(boxes_in(readings), width, height)
+            cut &= ~is_cut_off(boxes_in(readings), width, height, EDGE_GAP)
             whole += [reading for reading, is_cut in zip(readings, cut, strict=True) if not is_cut]
         return without_overlaps(whole)
 

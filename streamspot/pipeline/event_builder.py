@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from streamspot import messages
 from streamspot.geometry import Floats, quad_points, quads_of
 from streamspot.keyframes.video_spotter import FrameReadings
+from streamspot.outputs.files.crops import crop_name
 from streamspot.outputs.output import Report
 from streamspot.sources.frame import Picture, Stamp
 from streamspot.tracking.signs import SignTrack, SignTracker
@@ -36,12 +37,14 @@ class EventBuilder:
         calibration: str | Path | None = None,
         unit: messages.Unit = "word",
         unmatched: bool = False,
+        crops: str | None = None,
     ) -> None:
         """With `unmatched`, what fits no entry of the watchlist is reported too."""
         self._report = Report(source, run, Stamp())
         self._tracker, self._watchlist, self._unmatched = Tracker(), watchlist, unmatched
         self._signs = SignTracker(self._tracker) if unit == "sign" else None
         self._events = self._frames = 0
+        self._crops = Path(crops).absolute() if crops else None
         self._matches: dict[Subject, tuple[messages.Match, ...]] = {}  # of those told so far
         self._tried: dict[Subject, tuple[object, ...]] = {}
         self._calibration = None
@@ -53,9 +56,10 @@ class EventBuilder:
     def update(self, spotted: FrameReadings, picture: Picture) -> Report:
         stamp = picture.stamp
         self._report = report = replace(self._report, stamp=stamp)
-        size = stamp.width, stamp.height
-        of_words = self._tracker.update(spotted.readings, stamp.time, size, spotted.camera)
-        changes: Changes = self._signs.update(of_words, picture) if self._signs else of_words
+        of_words = self._tracker.update(spotted, picture)
+        changes: Changes = (
+            self._signs.update(of_words, spotted, picture) if self._signs else of_words
+        )
         tracks: Sequence[Subject]
         tracks, boxes = (self._signs or self._tracker).announced()
         if self._watchlist:
@@ -136,9 +140,11 @@ class EventBuilder:
         if change.kind == "changed":
             return messages.Changed(**fields, previous=change.previous)
         self._matches.pop(track, None)
+        name = crop_name(self._report.source, self._report.run, word.id)
         return messages.Lost(
             **fields,
             first_time=track.first_time,
             last_time=track.last_time,
             reason=change.reason or reason,
+            crop=str(self._crops / name) if self._crops else None,
         )

@@ -60,11 +60,25 @@ class Stages:
         self.zones = {name: Zones(source.zones, source.ignore) for name, source in sources.items()}
         spotter = spotter_on(config.device, config.model, reader=config.reader)
         self.depth = spotter.engine.depth
-        self._spotter = VideoSpotter(spotter, self.zones, config.every_frame, logits=bool(entries))
         wanted = Watchlist(entries, Likelihood(spotter.transcriber.characters)) if entries else None
+        self._config, self._run, self._model, self._wanted = config, run, spotter, wanted
+        self.restart()
+
+    def restart(self) -> None:
+        """Forgets every frame so far. The model and the watchlist stay loaded."""
+        config, wanted = self._config, self._wanted
+        self._spotter = VideoSpotter(self._model, self.zones, config.every_frame, bool(wanted))
         self._builders = {
-            name: EventBuilder(name, run, wanted, source.calibration, config.unit, config.unmatched)
-            for name, source in sources.items()
+            name: EventBuilder(
+                name,
+                self._run,
+                wanted,
+                source.calibration,
+                config.unit,
+                config.unmatched,
+                config.crops,
+            )
+            for name, source in zip(config.names, config.sources, strict=True)
         }
 
     def find(self, items: Mapping[str, Item]) -> Found:

@@ -240,7 +240,7 @@ def open_file(path: Path) -> InputContainer:
         hint = "; a URL begins with rtsp:// or http://" if resembles_url(str(path)) else ""
         raise StreamspotError(f"no such file{hint}")
     if path.is_dir():
-        raise StreamspotError("a folder, not a video")
+        raise StreamspotError("a folder, not a video; `streamspot index` reads folders")
     if path.is_file() and not path.stat().st_size:
         raise StreamspotError("the file is empty")
     try:

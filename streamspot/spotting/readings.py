@@ -26,8 +26,11 @@ class Reading:
     confidence: float = 0.0  # the chance that the text is exactly right
     logits: Floats | None = None  # [steps, classes], where asked for
     carried: bool = False  # moved here from an earlier frame, not read again
+    open_ended: bool = False  # in video, it may go on behind something or beyond the frame
     in_company: bool = False  # other words were read in the same box
-    earlier: tuple[tuple[float, "Reading"], ...] = ()  # times and readings of it in skipped frames
+    earlier: tuple[
+        tuple[float, "Reading"], ...
+    ] = ()  # in skipped frames, or if carried, its last few
 
     @property
     def merit(self) -> float:

@@ -12,12 +12,14 @@ from filterpy import kalman
 from numpy.typing import NDArray
 
 from streamspot.geometry import Floats, wrapped
-from streamspot.tracking.tuning import ACCELERATION, DRIFT, FIRST_SPEED, JITTER
+from streamspot.tracking.tuning import ACCELERATION, DRIFT, FIRST_SPEED, JITTER, STANDING_SPEED
 
 COLUMNS = [0, 0, 1, 1, 1]  # which entry of a tuning pair each of a box's five numbers uses
 
 Covariance = tuple[float, float, float]  # value, between, speed
 Covariances = tuple[Covariance, ...]
+
+_HELD = ((10.0, 0.0, 10.0),) * 2
 
 
 class BoxFilters:
@@ -60,12 +62,15 @@ class BoxFilters:
         step = _rounded(seconds)
         self.covariances = [_predicted(covariances, step) for covariances in self.covariances]
 
-    def update(self, rows: NDArray[np.intp], boxes: Floats) -> None:
+    def update(self, rows: NDArray[np.intp], boxes: Floats, weights: Floats) -> None:
+        """A box with a weight under 1 moves its filter less, and slows its growth."""
         gains = []
         for row in rows.tolist():
             self.covariances[row], gain = _updated(self.covariances[row])
             gains.append(gain)
         gain_table = np.array(gains, np.float32).reshape(-1, 2, 2)[:, COLUMNS]
+        gain_table *= weights[:, None, None]
+        self.speeds[rows, 2:] *= weights[:, None]
         residuals = _measured(boxes) - self.values[rows]
         # A word read the other way round has turned over, not moved.
         flips = math.pi * np.rint(residuals[:, 4] / math.pi)
@@ -74,9 +79,18 @@ class BoxFilters:
         self.speeds[rows] += gain_table[..., 1] * residuals
         self.values[rows, 4] = wrapped(self.values[rows, 4] + flips)
 
-    def hold_shape(self, rows: list[int]) -> None:
-        """A size that was only guessed from the prediction would keep its speed for ever."""
-        self.speeds[rows, 2:] = 0
+    def are_standing(self) -> NDArray[np.bool_]:
+        return np.asarray(
+            np.hypot(*self.speeds[:, :2].T) < STANDING_SPEED * np.exp(self.values[:, 3])
+        )
+
+    def hold(self, row: int) -> None:
+        """Keeps a word that is not seen in its place in the scene."""
+        self.speeds[row], self.covariances[row] = 0, _HELD
+
+    def reset(self, row: int, box: Floats) -> None:
+        """For another text in the same place."""
+        self.values[row], self.speeds[row, 2:] = _measured(box[None])[0], 0
 
 
 def _measured(boxes: Floats) -> Floats:

@@ -26,12 +26,20 @@ class Pattern:
         except regex.error as error:
             raise UsageError(f"the watchlist's pattern {entry} is not valid: {error}") from None
         # The words of a line ask about the same runs of words.
-        self.fits = lru_cache(maxsize=256)(self._fits)
+        self.fits = lru_cache(maxsize=1024)(self._fits)
 
-    def _fits(self, text: str) -> bool:
+    def begins(self, text: str) -> bool:
+        """Whether a text that fits may start so."""
+        return self._seconds == SECONDS and self.fits(text, partial=True)
+
+    def _fits(self, text: str, partial: bool = False) -> bool:
         try:
             # The limit is on the whole process's CPU time, so other threads are not let in.
-            return bool(self._compiled.fullmatch(text, concurrent=False, timeout=self._seconds))
+            return bool(
+                self._compiled.fullmatch(
+                    text, partial=partial, concurrent=False, timeout=self._seconds
+                )
+            )
         except TimeoutError:
             if self._seconds == SECONDS:
                 log.warning(

@@ -2,28 +2,29 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
 
+from streamspot.entries import is_code
 from streamspot.geometry import Floats
-from streamspot.keyframes.tuning import MIN_READINGS
 from streamspot.spotting.readings import Reading
 from streamspot.spotting.tuning import CLEAR
-from streamspot.text import is_number, may_be_misread, plain
+from streamspot.text import is_number, plain
+from streamspot.tracking.spellings import is_misreading, is_much_longer, is_piece, key_of
 from streamspot.tracking.tuning import (
-    CANDIDATE_SECONDS,
     CHANGE_SECONDS,
-    FAINT,
-    FAINT_SECONDS,
-    NUMBER_CHANGE_SECONDS,
-    OVERRULED,
+    COVERED_SECONDS,
+    FAINTER_COST,
+    GROWTH,
+    IN_VIEW_SECONDS,
+    OPEN_SECONDS,
     PART_LIKENESS,
-    READING_SECONDS,
-    RESPELL_SECONDS,
-    SLOW_STEP_SECONDS,
     SURE_AFTER_WAIT,
     SURE_AT_ONCE,
+    UNANNOUNCED_SECONDS,
+    UNSEEN_SECONDS,
     WAIT_SECONDS,
 )
 from streamspot.tracking.vote import TextVote
@@ -33,7 +34,6 @@ from streamspot.tracking.vote import TextVote
 class _Candidate:
     """An unbroken run of readings that agree with each other, and not with the text."""
 
-    plain: str
     since: float
     vote: TextVote = field(default_factory=TextVote)
 
@@ -42,75 +42,108 @@ class Track:
     def __init__(self, reading: Reading, time: float) -> None:
         self.id: int | None = None  # given when it is announced
         self.text = reading.text  # as announced, or until then as it stands
-        self.plain = plain(reading.text)
         self.line = reading.text  # as last announced
         self.neighbours: Sequence[Track] = ()  # the words of its line, itself included
         self.best = reading  # the clearest of the readings that gave its text
         self.first_time = self.last_time = time
         self.last_box: Floats = reading.box
+        self.confirmed_time = time  # when something that bears its text out was last in view
         self.sightings = 0
-        self.is_whole = True  # when it was last seen
-        self.confirmed_time = time  # when a reading last gave its text
+        self.surroundings: Floats | None = None  # when it was last read whole
+        self.is_covered = self.is_at_edge = False
+        self._open_time = -math.inf  # when a reading was last open-ended
+        self._run_on_time = -math.inf  # and when one had it as a piece of a longer code
         self.vote = TextVote()
         self._candidate: _Candidate | None = None
-        self._voting_since = math.inf
-        self._needed = MIN_READINGS
+        self._covered_time = -math.inf
+        self._since = time  # when its text last led the vote anew, or it was last cut off
+        self._grown = time, 0.0  # when it last grew by GROWTH, and its height then
         self._confidence: float | None = None
+
+    @property
+    def key(self) -> str:
+        return key_of(self.text)
+
+    @property
+    def plain(self) -> str:
+        return plain(self.text)
 
     @property
     def confidence(self) -> float:
         if self._confidence is None:
-            self._confidence = self.vote.confidence(self.plain)
+            self._confidence = self.vote.confidence(self.key)
         return self._confidence
 
-    def see(self, reading: Reading, time: float, whole: bool, step: float = 0.0) -> str | None:
-        """Takes a reading. Returns the text before it, if the announced text has changed.
+    def see(self, reading: Reading, time: float, cut_off: bool) -> None:
+        """Only a new reading votes, and none that the frame's edge has cut off."""
+        # A word that is carried is not read again soon, so a new track takes its last readings.
+        for then, earlier in () if reading.carried and self.sightings else reading.earlier:
+            self._see(earlier, then, cut_off=False)
+        self._see(reading, time, cut_off)
 
-        `step` is the usual time between the source's frames.
-        """
-        for then, earlier in reading.earlier if self.id is None else ():
-            self.first_time = min(self.first_time, then)
-            self.see(earlier, then, whole, step)
-        self.last_time, self.last_box = time, reading.box
-        self.sightings += 1
-        self._needed = min(MIN_READINGS, math.ceil(READING_SECONDS / max(step, 1e-3)))
-        self.is_whole = whole
-        if plain(reading.text) == self.plain:
-            self.confirmed_time = time
-        # A carried reading is no new evidence, but it shows that an unsettled text has lasted.
-        settled = self.id is not None and reading.text == self.text
-        if reading.carried and (settled or not whole):
-            return None
-        if not whole:
-            if self._voting_since == math.inf:
-                self.text, self.plain = reading.text, plain(reading.text)
-            return None
-        if reading.carried and step >= SLOW_STEP_SECONDS:
-            reading = replace(reading, carried=False)
-        self._voting_since, self._confidence = min(self._voting_since, time), None
-        if reading.text == self.text and (
-            reading.confidence > self.best.confidence or self.best.text != self.text
-        ):
-            self.best = reading
-        if reading.text == self.text == self.vote.text:
-            self._candidate = None
-            self.vote.add(reading)
-            return None
-        self._weigh(reading, time)
-        vote, previous = self.vote, self.text
-        if self.id is None or (vote.plain != self.plain and self._is_overruled()):
-            self.text, self.plain = vote.text, vote.plain
-        return previous if self.id is not None and self.text != previous else None
+    def takes_shape_of(self, reading: Reading) -> bool:
+        """Another length of text in a trusted word's place is a part of it, or runs on."""
+        extra = len(key_of(reading.text)) - len(self.key)
+        return not extra or (extra > 0 and not self.id) or self.confidence < SURE_AFTER_WAIT
 
-    def is_trustworthy(self, time: float) -> bool:
-        if self.sightings < self._needed or self._candidate or self._voting_since == math.inf:
+    def give_up(self) -> None:
+        """For a text in whose place another word stands."""
+        self.confirmed_time = self._covered_time = -math.inf
+
+    def settle(self, time: float, needed: int) -> str | None:
+        """Ends a frame. Returns the text before, if another has taken its place."""
+        if self.was_covered_over():
+            self._covered_time = time
+        rival, previous = self._candidate, self.text
+        if not (rival and rival.vote.count >= needed and self._has_won(rival, time)):
+            return None
+        self.vote, self.text, self.best = rival.vote, rival.vote.text, rival.vote.best
+        self._candidate = self._confidence = None
+        self.confirmed_time, self.is_covered = self.last_time, False
+        return previous
+
+    def is_trustworthy(self, time: float, needed: int) -> bool:
+        """It waits for a better view for as long as its view has lately been getting better."""
+        tally = self.vote.tally(self.key)
+        if self.vote.count < needed or (tally.count < needed and self.vote.count < 2 * needed):
             return False
-        count = self.vote.quality(self.plain)[1]
-        waited = min(1.0, (time - self._voting_since) / WAIT_SECONDS)
-        enough = count >= self._needed or (not count and self.sightings >= 2 * self._needed)
-        return (
-            enough and self.confidence >= SURE_AT_ONCE + (SURE_AFTER_WAIT - SURE_AT_ONCE) * waited
-        )
+        is_unseen = self.last_time < time and not self.is_covered
+        is_leaving = self.confirmed_time < time if self.is_at_edge else is_unseen
+        waited = math.inf if is_leaving else self._unimproved(time)
+        if not is_leaving and (self.is_covered or self._may_go_on(time, time - self._since)):
+            return False
+        if time - self._run_on_time < WAIT_SECONDS:
+            return False
+        eased = (SURE_AT_ONCE - SURE_AFTER_WAIT) * min(1, waited / WAIT_SECONDS)
+        return self.confidence >= SURE_AT_ONCE - eased
+
+    def was_covered_over(self) -> bool:
+        """Whether something was seen to move onto it. A sign that is taken away goes at once."""
+        return self.is_covered and self._open_time > self.confirmed_time - WAIT_SECONDS
+
+    def is_unsettled(self, time: float) -> bool:
+        """Whether it may soon appear or change."""
+        if self.id:
+            is_disputed = self._candidate and time - self._candidate.since < WAIT_SECONDS
+            return bool(is_disputed) or self.vote.key != self.key
+        return self.confidence >= SURE_AFTER_WAIT or self._unimproved(time) < WAIT_SECONDS
+
+    def is_gone(self, time: float, stays: bool) -> bool:
+        """A word that `stays` in its place outlasts what has covered it over."""
+        if self.id is None:
+            return time - self.last_time > UNANNOUNCED_SECONDS
+        unseen = time - self.confirmed_time
+        in_plain_view = time - self._covered_time if stays else math.inf
+        return unseen > COVERED_SECONDS or min(unseen, in_plain_view) > UNSEEN_SECONDS
+
+    def certainties(self) -> list[float]:
+        """For each character of its text: the clearest reading's probability for it."""
+        chances, sure = [0.5] * len(self.text), self.best.certainties.tolist()
+        for start, first, size in Levenshtein.editops(
+            self.text, self.best.text
+        ).as_matching_blocks():
+            chances[start : start + size] = sure[first : first + size]
+        return chances
 
     def context(self) -> tuple[Sequence["Track"], Sequence[int]]:
         """The words among which a watchlist's phrase is looked for, and those that it must hold."""
@@ -120,60 +153,83 @@ class Track:
     def is_at_its_clearest(self, time: float) -> bool:
         return self.best.box is self.last_box and self.last_time == time
 
-    def is_decided(self, time: float) -> bool:
-        """Whether more of the same readings would bring no event."""
-        return self._candidate is None and (
-            self.id is not None or time - self._voting_since > 3 * WAIT_SECONDS
-        )
-
-    def _weigh(self, reading: Reading, time: float) -> None:
-        text = plain(reading.text)
-        if text == self.plain or not self.vote.text:
+    def _see(self, reading: Reading, time: float, cut_off: bool) -> None:
+        self.first_time, self.last_time = min(self.first_time, time), max(self.last_time, time)
+        self.last_box = reading.box
+        self.sightings += 1
+        key = key_of(reading.text)
+        runs_on = self._runs_into_neighbour(key)
+        if runs_on or self._is_borne_out(key, reading):
+            self.confirmed_time = self.last_time
+        if reading.open_ended:
+            self._open_time = self.last_time
+        if cut_off:
+            self._since = self.last_time
+        if reading.carried or cut_off or runs_on:
+            return
+        if is_code(key) and is_much_longer(key, self.key):
+            self._run_on_time = self.last_time
+        if key == self.key:
             self._candidate = None
-        elif self._candidate and text == self._candidate.plain:
+            if reading.confidence > self.best.confidence or key_of(self.best.text) != key:
+                self.best = reading
+        elif self._candidate and key == self._candidate.vote.key:
             self._candidate.vote.add(reading)
-        elif reading.confidence >= self._confidence_to_replace(text, FAINT_SECONDS) - 0.1:
-            self._candidate = _Candidate(text, time)
+        elif reading.confidence >= SURE_AFTER_WAIT:
+            self._candidate = _Candidate(time)
             self._candidate.vote.add(reading)
-        elif self._candidate and time - self._candidate.since > CANDIDATE_SECONDS:
-            self._candidate = None
-        self.vote.add(reading)
-        if self._candidate and self._has_won(self._candidate, time):
-            self.vote, self._candidate = self._candidate.vote, None
+        if not (self.id and self.is_covered):
+            self.vote.add(reading)
+        self._confidence = None
+        if self.id is None:
+            height = float(reading.box[3])
+            if self.vote.key != self.key:
+                self._since = time
+            if height > GROWTH * self._grown[1]:
+                self._grown = time, height
+            self.text = self.vote.text
 
-    def _confidence_to_replace(self, text: str, seconds: float) -> float:
-        """A new text must read about as well as the old did, and clearly if it is a near miss."""
-        usual = self.vote.quality(self.plain)[0]
-        if self._is_respelling(text):
-            return max(CLEAR, usual - 0.03)
-        if seconds >= FAINT_SECONDS and is_number(text) and is_number(self.plain):
-            return FAINT
-        return max(FAINT, min(usual - 0.1, CLEAR - 0.05))
+    def _runs_into_neighbour(self, key: str) -> bool:
+        """Whether a reading has the same line, only split into words in another way."""
+        if not self.id or key in self.key or not is_piece(self.key, key):
+            return False
+        return key in "".join(word.key for word in self.neighbours)
 
-    def _is_respelling(self, text: str) -> bool:
-        """Numbers change by one character all the time. A word that does so was mostly misread."""
-        if is_number(text) and is_number(self.plain):
-            return may_be_misread(text.replace(",", "."), self.plain.replace(",", "."))
-        same_form = [c.isdigit() for c in text] == [c.isdigit() for c in self.plain]
-        digits_only = all(a == b or a.isdigit() for a, b in zip(text, self.plain, strict=False))
-        return fuzz.ratio(text, self.plain) >= 100 * PART_LIKENESS and not (
-            same_form and digits_only
-        )
+    def _is_borne_out(self, key: str, reading: Reading) -> bool:
+        """What is left of a number says nothing of the rest."""
+        known = self.key
+        if key == known:
+            return True
+        if is_piece(key, known) and (self.is_covered or key in known):
+            is_whole = reading.confidence >= CLEAR and not (self.is_covered or reading.open_ended)
+            return not (is_whole or is_number(known))
+        return is_misreading(key, known)
 
-    def _has_won(self, candidate: _Candidate, time: float) -> bool:
-        confidence, count = candidate.vote.quality(candidate.plain)
-        seconds = RESPELL_SECONDS if self._is_respelling(candidate.plain) else CHANGE_SECONDS
-        if (
-            seconds == CHANGE_SECONDS
-            and confidence >= CLEAR
-            and any(map(str.isdigit, candidate.plain))
-        ):
-            seconds = NUMBER_CHANGE_SECONDS
-        lasted = self.id is None or time - candidate.since >= seconds - 1e-6
-        strong = confidence >= self._confidence_to_replace(candidate.plain, time - candidate.since)
-        return lasted and strong and count >= self._needed
+    def _unimproved(self, time: float) -> float:
+        return time - max(self._since, self._grown[0])
 
-    def _is_overruled(self) -> bool:
-        vote = self.vote
-        beaten = vote.support(self.plain) < OVERRULED
-        return beaten and vote.confidence(vote.plain) >= SURE_AFTER_WAIT
+    def _may_go_on(self, time: float, lasted: float) -> bool:
+        """Whether a text that has lasted so long may still be a piece of what is there."""
+        return time - self._open_time < IN_VIEW_SECONDS and lasted < OPEN_SECONDS
+
+    def _has_won(self, rival: _Candidate, time: float) -> bool:
+        key, known, lasted = rival.vote.key, self.key, time - rival.since + 1e-6
+        new, usual = rival.vote.tally(key).confidence, self.vote.tally(known).confidence
+        if self.is_covered and is_piece(key, known):
+            return False
+        if self.id and self.is_gone(time, stays=True):
+            return rival.vote.confidence(key) >= SURE_AFTER_WAIT and self.last_time == time
+        if key in known and _letters(key) < _letters(known):
+            return False  # as 10 after 100: a box may be short, so the old text has to run out
+        likeness = fuzz.partial_ratio(key, known) / 100
+        if likeness >= PART_LIKENESS and self._may_go_on(time, lasted):
+            return False
+        if is_misreading(key, known) and not is_much_longer(key, known):
+            return (
+                new >= min(usual + 0.1, max(CLEAR, usual - 0.03)) and lasted >= 2 * CHANGE_SECONDS
+            )
+        return lasted >= CHANGE_SECONDS + FAINTER_COST * likeness * max(usual - new - 0.03, 0)
+
+
+def _letters(key: str) -> int:
+    return sum(c.isalpha() or c.isdecimal() for c in key)

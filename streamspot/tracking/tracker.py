@@ -10,33 +10,31 @@ from statistics import median_low
 from typing import Generic, Literal, TypeVar
 
 import numpy as np
-from rapidfuzz import fuzz
+from numpy.typing import NDArray
 
 from streamspot.geometry import Floats, areas, intersections, quads_of
-from streamspot.keyframes.camera import CameraMotion
 from streamspot.keyframes.frame_edge import is_cut_off
+from streamspot.keyframes.tuning import MIN_READINGS
+from streamspot.keyframes.video_spotter import FrameReadings
+from streamspot.sources.frame import Picture
 from streamspot.spotting.readings import Reading, boxes_in
 from streamspot.spotting.text.lines import chains_of
-from streamspot.spotting.tuning import CLEAR
-from streamspot.text import is_number, plain, reading_order
-from streamspot.tracking.fragments import whole_box
+from streamspot.text import reading_order
 from streamspot.tracking.kalman import BoxFilters
 from streamspot.tracking.matching import Expected, Indices, match
+from streamspot.tracking.spellings import is_double, is_piece, key_of
 from streamspot.tracking.track import Track
 from streamspot.tracking.tuning import (
     DOUBLE_OVERLAP,
-    HIDDEN_SECONDS,
     MAX_STEP_SECONDS,
     NEIGHBOUR_CONFIDENCE,
-    PART_LIKENESS,
-    QUIET_FRAMES,
-    SCRAP_LENGTH,
-    STANDING_DISTANCE,
-    STANDING_SECONDS,
+    READING_SECONDS,
     START_CONFIDENCE,
     SURE_AFTER_WAIT,
-    UNANNOUNCED_SECONDS,
+    SURE_AT_ONCE,
+    UNSEEN_SECONDS,
 )
+from streamspot.tracking.visibility import are_covered, surroundings_of, whole_boxes
 
 Reason = Literal["unseen", "cut"]
 T = TypeVar("T", covariant=True)
@@ -53,46 +51,45 @@ class TrackEvent(Generic[T]):
 class Tracker:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
+        self.unclaimed: list[Reading] = []  # the last frame's, too weak to start a track
         self._filters = BoxFilters()
         self._ids = count(1)
         self._time = -math.inf
         self._steps: deque[float] = deque(maxlen=3)  # between the last frames
-        self._step = 0.0  # the usual one
-        self._resting = np.zeros((0, 3))  # where each word last came to rest, and when
         self._readings: Sequence[Reading] = ()  # of the last frame
-        self._repeats = 0
+        self._same_since = 0.0
 
-    def update(
-        self, readings: Sequence[Reading], time: float, size: tuple[int, int], camera: CameraMotion
-    ) -> list[TrackEvent[Track]]:
-        """Takes one frame's readings. `time` rises, and `size` is (width, height)."""
-        if self._is_quiet(readings, camera):
+    def update(self, spotted: FrameReadings, picture: Picture) -> list[TrackEvent[Track]]:
+        """Takes one frame. Its time is later than the last one's."""
+        time, size = picture.stamp.time, picture.stamp[-2:]
+        if self._is_quiet(spotted, time):
             self._time = time
             for track in self.tracks:
-                track.last_time = time
+                track.last_time = track.confirmed_time = time
             return []
         if self._time > -math.inf:
             self._steps.append(time - self._time)
-            self._step = median_low(self._steps)
-        events = self.close("cut") if camera.cut else []
-        self._filters.predict(min(time - self._time, MAX_STEP_SECONDS), camera.matrix)
+        step = max(median_low(self._steps or [0.0]), 1e-3)
+        needed = min(MIN_READINGS, math.ceil(READING_SECONDS / step))
+        events = self.close("cut") if spotted.camera.cut else []
+        self._filters.predict(min(time - self._time, MAX_STEP_SECONDS), spotted.camera.matrix)
         self._time = time
-        boxes = boxes_in(readings)
-        rows, columns = self._match(readings, boxes, max(size))
-        changes = self._continue(
-            rows, [readings[i] for i in columns.tolist()], boxes[columns], size
-        )
-        unmatched = np.setdiff1d(np.arange(len(readings)), columns, assume_unique=True).tolist()
-        self._start(
-            [readings[i] for i in unmatched if readings[i].confidence >= START_CONFIDENCE], size
-        )
-        events += self._end([track for track in self.tracks if self._is_gone(track)], "unseen")
-        appeared = self._announce()
-        if changes or appeared:
+        self._see(spotted, picture)
+        changes, at_edge = [], is_cut_off(self.boxes(), *size).tolist()
+        for row, track in enumerate(self.tracks):
+            track.is_at_edge = at_edge[row]
+            if (previous := track.settle(time, needed)) is not None:
+                self._filters.reset(row, track.last_box)
+                if track.id:
+                    changes.append(TrackEvent("changed", track, previous))
+                    self._displace(row)
+        appeared = self._announce(needed)
+        news = changes + [TrackEvent("appeared", track) for track in appeared]
+        told = {event.track for event in news}
+        events += self._end([track for track in self._gone() if track not in told], "unseen")
+        if news:
             self._join_lines()
-            events += [TrackEvent("changed", track, previous) for track, previous in changes]
-            events += [TrackEvent("appeared", track) for track in appeared]
-        return events
+        return events + news
 
     def close(self, reason: Reason | None = None) -> list[TrackEvent[Track]]:
         self._time = -math.inf
@@ -105,27 +102,54 @@ class Tracker:
     def announced(self) -> tuple[list[Track], Floats]:
         """The words that have appeared and are not lost, and their boxes now."""
         rows = [row for row, track in enumerate(self.tracks) if track.id is not None]
-        return [self.tracks[row] for row in rows], self._filters.boxes()[rows]
+        return [self.tracks[row] for row in rows], self.boxes()[rows]
 
-    def _is_quiet(self, readings: Sequence[Reading], camera: CameraMotion) -> bool:
+    def _is_quiet(self, spotted: FrameReadings, time: float) -> bool:
         """Whether a still scene has carried the same readings for so long that all is decided."""
-        same = len(readings) == len(self._readings) and all(map(is_, readings, self._readings))
-        self._repeats = (self._repeats + 1) * (same and camera.matrix is None and not camera.cut)
+        readings, before = spotted.readings, self._readings
         self._readings = tuple(readings)
+        same = len(readings) == len(before) and all(map(is_, readings, before))
+        if not same or spotted.camera.matrix is not None or self._time == -math.inf:
+            self._same_since = time
         return (
-            self._repeats > QUIET_FRAMES
-            and all(
-                track.last_time == self._time and track.is_decided(self._time)
-                for track in self.tracks
-            )
+            time - self._same_since > UNSEEN_SECONDS
+            and not spotted.camera.cut
+            and all((t.confirmed_time if t.id else t.last_time) == self._time for t in self.tracks)
             and all(reading.carried for reading in readings)
         )
 
+    def _see(self, spotted: FrameReadings, picture: Picture) -> None:
+        """Gives each reading to a track, or to a new one."""
+        readings, expected = spotted.readings, self.boxes()
+        boxes, size = boxes_in(readings), picture.stamp[-2:]
+        rows, columns = self._match(readings, boxes, expected, max(size))
+        known = len(rows)
+        fresh = self._left_over(readings, boxes, expected, rows, columns)
+        self.tracks += [Track(readings[index], self._time) for index in fresh]
+        rows = np.append(rows, np.arange(len(expected), len(self.tracks)))
+        columns = np.append(columns, fresh).astype(np.intp)
+        tracks = [self.tracks[row] for row in rows.tolist()]
+        readings, boxes = [readings[index] for index in columns.tolist()], boxes[columns]
+        self._filters.add(boxes[known:])
+        expected = self.boxes()
+        places, weights = expected.copy(), np.ones(len(rows), np.float32)
+        places[rows] = boxes
+        partial = [i for i, track in enumerate(tracks) if not track.takes_shape_of(readings[i])]
+        if partial:
+            places[rows[partial]] = whole_boxes(boxes[partial], expected[rows[partial]])
+            lengths = np.sort([boxes[partial, 2], expected[rows[partial], 2]], axis=0)
+            weights[partial] = lengths[0] / lengths[1]
+        self._look(spotted, picture, dict(zip(rows.tolist(), readings, strict=True)), places)
+        cut_off = is_cut_off(boxes, *size).tolist()
+        for track, reading, cut in zip(tracks, readings, cut_off, strict=True):
+            track.see(reading, self._time, cut)
+        self._filters.update(rows[:known], places[rows[:known]], weights[:known])
+
     def _match(
-        self, readings: Sequence[Reading], boxes: Floats, side: int
+        self, readings: Sequence[Reading], boxes: Floats, places: Floats, side: int
     ) -> tuple[Indices, Indices]:
         expected = Expected(
-            self._filters.boxes(),
+            places,
             self._filters.spreads(),
             [track.text for track in self.tracks],
             np.array([track.sightings == 1 for track in self.tracks], bool),
@@ -134,73 +158,72 @@ class Tracker:
         confidences = np.array([reading.confidence for reading in readings], np.float32)
         return match(expected, boxes, [reading.text for reading in readings], confidences, side)
 
-    def _continue(
-        self, rows: Indices, readings: list[Reading], boxes: Floats, size: tuple[int, int]
-    ) -> list[tuple[Track, str]]:
-        """Gives tracks their readings. Returns those whose text changed, with the text before."""
-        moved = (
-            np.abs(self._resting[rows, :2] - boxes[:, :2]).max(1) > STANDING_DISTANCE * boxes[:, 3]
-        )
-        self._resting[rows[moved]] = self._at_rest(boxes[moved])
-        still = self._time - self._resting[rows, 2] >= STANDING_SECONDS
-        cut_off = is_cut_off(boxes, *size, still).tolist()
-        expected, spreads = self._filters.boxes(), self._filters.spreads()
-        changes, guessed = [], []
-        for index, (row, reading) in enumerate(zip(rows.tolist(), readings, strict=True)):
-            track, whole = self.tracks[row], not cut_off[index]
-            if reading.text != track.text and track.confidence >= SURE_AFTER_WAIT:
-                text = plain(reading.text)
-                box = whole_box(text, reading.box, track.plain, expected[row], spreads[row])
-                if box is not None and not self._is_new_value(track, text, reading.confidence):
-                    boxes[index], whole = box, False
-                    guessed.append(row)
-                elif len(text) > len(track.plain) and self._spans_others(row, reading, expected):
-                    boxes[index], whole = expected[row], False
-                    guessed.append(row)
-                elif _is_scrap(reading, expected[row]):
-                    boxes[index] = expected[row]
-                    guessed.append(row)
-            previous = track.see(reading, self._time, whole, self._step)
-            if previous is not None:
-                changes.append((track, previous))
-        self._filters.update(rows, boxes)
-        self._filters.hold_shape(guessed)
-        return changes
+    def _left_over(
+        self,
+        readings: Sequence[Reading],
+        boxes: Floats,
+        places: Floats,
+        rows: Indices,
+        columns: Indices,
+    ) -> list[int]:
+        """The readings that start a track. A word that is read in pieces, or run together with its
+        neighbour, is borne out by that, and its pieces start none."""
+        self.unclaimed = []
+        if len(rows) == len(readings) == len(places):
+            return []
+        owners = dict(zip(columns.tolist(), rows.tolist(), strict=True))
+        taken = set(owners)
+        for row, column in np.argwhere(_overlapping(places, boxes)).tolist():
+            track, key = self.tracks[row], key_of(readings[column].text)
+            if column in owners:
+                owner = self.tracks[owners[column]]
+                fits = track is not owner and key != owner.key and is_piece(track.key, key)
+            else:
+                fits = is_piece(key, track.key)
+            if fits and track.id:
+                track.last_time = track.confirmed_time = self._time
+                taken.add(column)
+        left = {index: reading for index, reading in enumerate(readings) if index not in taken}
+        self.unclaimed = [r for r in left.values() if r.confidence < START_CONFIDENCE]
+        return [index for index, r in left.items() if r.confidence >= START_CONFIDENCE]
 
-    def _is_new_value(self, track: Track, text: str, confidence: float) -> bool:
-        """Whether a shorter number is a new one, and not the old one half covered."""
-        if confidence < SURE_AFTER_WAIT or not (is_number(text) and is_number(track.plain)):
-            return False
-        lacks_digits = sum(map(str.isdecimal, text)) < sum(map(str.isdecimal, track.plain))
-        if lacks_digits and text in track.plain:  # as 10 after 100: only time can tell
-            return confidence >= CLEAR and self._time - track.confirmed_time > HIDDEN_SECONDS
-        return True
-
-    def _spans_others(self, row: int, reading: Reading, expected: Floats) -> bool:
-        """Whether a reading ran its word together with an announced neighbour."""
-        if reading.box[2] < expected[row, 2] + expected[row, 3] / 2:
-            return False
-        quads = quads_of(expected)
-        covered = intersections(quads_of(reading.box[None]), quads)[0] > 0.5 * areas(quads)
-        return any(i != row and self.tracks[i].id is not None for i in np.flatnonzero(covered))
-
-    def _start(self, readings: list[Reading], size: tuple[int, int]) -> None:
-        if not readings:
+    def _look(
+        self, spotted: FrameReadings, picture: Picture, read: dict[int, Reading], places: Floats
+    ) -> None:
+        """Finds out which words are covered, of those that were read or searched for just now."""
+        rows = [
+            row
+            for row in range(len(places))
+            if (not read[row].carried if row in read else spotted.searched)
+        ]
+        if not rows:
             return
-        boxes = boxes_in(readings)
-        cut_off = is_cut_off(boxes, *size)
-        for reading, cut in zip(readings, cut_off, strict=True):
-            self.tracks.append(Track(reading, self._time))
-            self.tracks[-1].see(reading, self._time, not cut, self._step)
-        self._filters.add(boxes)
-        self._resting = np.concatenate([self._resting, self._at_rest(boxes)])
+        doubted: list[tuple[Track, Floats, Floats]] = []
+        for row, now in zip(rows, surroundings_of(picture.rgb(), places[rows]), strict=True):
+            track, reading = self.tracks[row], read.get(row)
+            if (
+                reading
+                and len(key_of(reading.text)) >= len(track.key)
+                and reading.confidence >= SURE_AFTER_WAIT
+            ):
+                track.surroundings, track.is_covered = now, False
+            elif track.surroundings is not None:
+                doubted.append((track, track.surroundings, now))
+        if doubted:
+            tracks, before, after = zip(*doubted, strict=True)
+            covered = are_covered(np.array(before), np.array(after)).tolist()
+            for track, is_covered in zip(tracks, covered, strict=True):
+                track.is_covered = is_covered
 
-    def _at_rest(self, boxes: Floats) -> Floats:
-        return np.column_stack([boxes[:, :2], np.full(len(boxes), self._time)])
-
-    def _is_gone(self, track: Track) -> bool:
-        patience = UNANNOUNCED_SECONDS if track.id is None else HIDDEN_SECONDS
-        return self._time - track.last_time > patience
+    def _gone(self) -> list[Track]:
+        gone, standing = [], self._filters.are_standing().tolist()
+        for row, track in enumerate(self.tracks):
+            stays = standing[row] and not track.is_at_edge
+            if track.is_gone(self._time, stays):
+                gone.append(track)
+            elif stays and track.is_covered:
+                self._filters.hold(row)
+        return gone
 
     def _end(self, ended: list[Track], reason: Reason | None = None) -> list[TrackEvent[Track]]:
         events = [
@@ -211,43 +234,38 @@ class Tracker:
             for track in gone:
                 track.neighbours = ()  # or the dead would keep each other in memory
             rows = [row for row, track in enumerate(self.tracks) if track not in gone]
-            self.tracks, self._resting = [self.tracks[row] for row in rows], self._resting[rows]
+            self.tracks = [self.tracks[row] for row in rows]
             self._filters.keep(rows)
         return events
 
-    def _announce(self) -> list[Track]:
-        ready = [
-            row
-            for row, track in enumerate(self.tracks)
-            if track.id is None
-            and track.last_time == self._time
-            and track.is_trustworthy(self._time)
-        ]
-        if not ready:
-            return []
-        boxes = self._filters.boxes()
-        # The hidden end of a half-covered word is only known roughly.
-        boxes[:, 2] += boxes[:, 3] * [not track.is_whole for track in self.tracks]
-        quads = quads_of(boxes)
-        sizes = areas(quads)
-        overlaps = intersections(quads[ready], quads) > DOUBLE_OVERLAP * np.minimum(
-            sizes[ready, None], sizes
-        )
+    def _announce(self, needed: int) -> list[Track]:
         appeared, doubles = [], []
-        for row, overlapping in zip(ready, overlaps, strict=True):
-            track = self.tracks[row]
-            others = (self.tracks[index] for index in np.flatnonzero(overlapping))
-            # The same place and the same letters: a piece or a double of a word already told.
-            if not any(
-                o.id is not None and fuzz.partial_ratio(o.plain, track.plain) >= 100 * PART_LIKENESS
-                for o in others
-            ):
+        for row, track in enumerate(self.tracks):
+            if track.id or not track.is_trustworthy(self._time, needed):
+                continue
+            others = self._sharing(row)
+            if any(is_double(track.key, other.key) for other in others):
+                doubles.append(track)
+            elif track.confidence >= SURE_AT_ONCE or not any(o.is_covered for o in others):
                 track.id = next(self._ids)
                 appeared.append(track)
-            else:
-                doubles.append(track)
+                self._displace(row)
         self._end(doubles)  # or they would take their word's readings
         return appeared
+
+    def _sharing(self, row: int) -> list[Track]:
+        """The announced words in the same place."""
+        boxes = self.boxes()
+        rows = np.flatnonzero(_overlapping(boxes[[row]], boxes)).tolist()
+        return [self.tracks[other] for other in rows if other != row and self.tracks[other].id]
+
+    def _displace(self, row: int) -> None:
+        """A new text ends its own pieces, and the words that it has overwritten."""
+        track = self.tracks[row]
+        for other in self._sharing(row):
+            is_overwritten = other.confirmed_time < self._time and not other.is_covered
+            if is_overwritten or is_piece(other.key, track.key):
+                other.give_up()
 
     def _join_lines(self) -> None:
         """Gives each word its line. Neighbours count even if a frame short of being announced."""
@@ -265,8 +283,7 @@ class Tracker:
                 track.line, track.neighbours = line, tracks
 
 
-def _is_scrap(reading: Reading, expected: Floats) -> bool:
-    """What is left of a word being covered. Its box would send the filter after the cover."""
-    return reading.confidence < SURE_AFTER_WAIT and bool(
-        reading.box[2] < SCRAP_LENGTH * expected[2]
-    )
+def _overlapping(boxes: Floats, others: Floats) -> NDArray[np.bool_]:
+    first, second = quads_of(boxes), quads_of(others)
+    smaller = np.minimum(areas(first)[:, None], areas(second))
+    return np.asarray(intersections(first, second) > DOUBLE_OVERLAP * smaller)

@@ -9,8 +9,7 @@ FIRST_SPEED = (120.0, 6.0)  # the spread of a new word's speed, per second
 ACCELERATION = (2500.0, 30.0)  # the variance that the speed gains in a second
 DRIFT = (25.0, 3.0)  # the variance that the value gains in a second, from errors in camera motion
 MAX_STEP_SECONDS = 2.0  # a longer gap between frames says nothing more about motion
-STANDING_SECONDS, STANDING_DISTANCE = 0.5, 0.15  # a word within these heights so long is still
-QUIET_FRAMES = 5  # in which the filters come to rest, after which a still scene costs nothing
+STANDING_SPEED = 1.0  # heights a second, above the jitter of a word that stands still
 
 # Matching: which readings a track may take
 MIN_REACH = 2.5  # heights from its predicted place, for the same text
@@ -34,37 +33,42 @@ ANNOUNCED_BONUS = 1.5  # so that a double does not take an announced word's read
 START_CONFIDENCE = 0.3  # weaker readings only continue a track
 
 # Covered words
+COVER_CONTRAST = 0.2  # of the writing's own: by this much, a cover differs from the word's surface
+COVERED_SHARE = 0.1  # of the word's length
+OPEN_WEIGHT = 0.3  # of the vote of a reading that may go on behind something
+OPEN_SECONDS = 0.8  # for which such a text has to last
 PART_LIKENESS = 0.6  # to a stretch of a known word, for a reading to be a piece or a double of it
 DOUBLE_OVERLAP = 0.4  # of the smaller box
-SCRAP_LENGTH = 0.75  # of the word's: a shorter, unsure reading does not move its filter
 
 # The vote
 MAX_SPELLINGS = 8
 NO_TEXT_VOTES = 1.0  # so that a few weak readings are not unanimous
-CARRIED_WEIGHT = 0.3  # of a reading that was not made again, as a vote and in the count
 VOTE_CALIBRATION = (-2.61, 0.42, 4.27)  # from `python -m benchmarks.tracking FOLDER --fit`
 
 # `appeared` comes at once when sure, and after a wait for a better view when less so.
-SURE_AT_ONCE, SURE_AFTER_WAIT, WAIT_SECONDS = 0.85, 0.5, 0.35
+SURE_AT_ONCE, SURE_AFTER_WAIT, WAIT_SECONDS = 0.85, 0.5, 0.5
+GROWTH = 1.15  # in height, which starts the wait again, as a new leader in the vote does
 READING_SECONDS = 0.75  # on a slow source, the frames of this long are enough readings
-SLOW_STEP_SECONDS = 0.15  # between frames: from here on, a carried reading counts in full
 NEIGHBOUR_CONFIDENCE = 0.4  # of a word that is not yet announced, to count in a line
 
-# `changed` needs a new text that lasts this long.
-CHANGE_SECONDS = 0.25
-NUMBER_CHANGE_SECONDS = 0.15  # a clear number: displays change fast
-RESPELL_SECONDS = 0.35  # a near miss of the old text, which is mostly a misreading
-CANDIDATE_SECONDS = 0.6  # after which one that has not won is dropped
-FAINT, FAINT_SECONDS = 0.6, 0.6  # a number that reads worse than the last needs both
-OVERRULED = 0.2  # the share of the votes below which an announced text is given up
+# `changed` needs a new text that lasts.
+CHANGE_SECONDS = 0.15
+FAINTER_COST = 3.0  # seconds more, times its likeness to the old one and its lack of confidence
 
 # `lost`
-HIDDEN_SECONDS = 1.25  # so that a word behind a passing pole keeps its id
+UNSEEN_SECONDS = 1.25  # so that a word behind a passing pole keeps its id
+COVERED_SECONDS = 6.0  # for one that stood still, while something hides it
 UNANNOUNCED_SECONDS = 0.4  # nobody has heard of it, so it can go sooner
 IN_VIEW_SECONDS = 0.15  # a word missed for a frame or two is still shown
 
+# Watchlists
+FIT_CALIBRATION = (0.46, 0.44)  # from `python -m benchmarks.patterns DATA`
+
 # Signs
 SIGN_SETTLE_SECONDS = 0.1  # without news from any word, since they are announced frames apart
-SIGN_PATIENCE_SECONDS = 0.6  # for a word that is in view but not yet trusted
-SIGN_EDGE_GAP = 1.3  # heights: this near the frame's edge, another word may be beyond it
-SLIDING_SPEED = 0.5  # heights a second, above the jitter of a word that stands still
+SIGN_PATIENCE_SECONDS = 2.0  # at most, for words that may yet be trusted
+SIGN_EDGE_GAP = 1.6  # heights: this near the frame's edge, another word may be beyond it
+MOTION_SECONDS = 0.3  # over which a sign's motion is measured
+SLIDING_SPEED, APART_SPEED = 0.5, 5.0  # heights a second: of a sign, and between two signs
+APPROACH_SPEED = 0.1  # of its size each second, at which a sign is still growing legible
+LEGIBLE_HEIGHT = 14  # pixels: beside a lower word, others may not even be found

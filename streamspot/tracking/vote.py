@@ -9,103 +9,123 @@ from rapidfuzz.distance import Levenshtein
 from streamspot.geometry import Floats
 from streamspot.spotting.readings import Reading, logistic, logit
 from streamspot.text import folded, is_number, plain
-from streamspot.tracking.tuning import (
-    CARRIED_WEIGHT,
-    MAX_SPELLINGS,
-    NO_TEXT_VOTES,
-    VOTE_CALIBRATION,
-)
+from streamspot.tracking.spellings import is_piece, key_of
+from streamspot.tracking.tuning import MAX_SPELLINGS, NO_TEXT_VOTES, OPEN_WEIGHT, VOTE_CALIBRATION
 
 
 @dataclass(slots=True)
-class _Spelling:
-    plain: str
-    certainties: Floats  # of its best reading
-    best: float = 0.0
-    weight: float = 0.0
-    weighted_confidence: float = 0.0
-    count: float = 0.0
+class Tally:
+    """Of the readings that share a key."""
+
+    best: Reading | None = None
+    count: int = 0
+    odds: float = 0.0  # of being right, added up
+    weight: float = 0.0  # the same, less for the readings that were open-ended
+    confidence: float = 0.0  # their mean, by weight
+
+
+_NO_VOTES = Tally()
 
 
 class TextVote:
     def __init__(self) -> None:
-        self.text = ""
-        self.plain = ""
-        self._spellings: dict[str, _Spelling] = {}
-        self._weight = 0.0
+        self.text = self.key = ""
+        self.count = 0
+        self._tallies: dict[str, Tally] = {}
+        self._spellings: dict[str, dict[str, float]] = defaultdict(dict)  # of each key, weighted
+
+    @property
+    def best(self) -> Reading:
+        return self._best_of(max(self._tallies, key=lambda key: self._tallies[key].weight))
 
     def add(self, reading: Reading) -> None:
-        confidence, spellings = reading.confidence, self._spellings
-        spelling = spellings.get(reading.text)
-        if spelling is None:
-            if len(spellings) == MAX_SPELLINGS:
-                del spellings[min(spellings, key=lambda text: spellings[text].weight)]
-            spelling = spellings[reading.text] = _Spelling(plain(reading.text), reading.certainties)
+        key, tallies, confidence = key_of(reading.text), self._tallies, reading.confidence
+        if key not in tallies and len(tallies) == MAX_SPELLINGS:
+            weakest = min(tallies, key=lambda key: tallies[key].weight)
+            del tallies[weakest], self._spellings[weakest]
+        tally, spellings = tallies.setdefault(key, Tally()), self._spellings[key]
         # Nearly the odds of being right, so that one clear view beats many blurred ones.
-        share = CARRIED_WEIGHT if reading.carried else 1
-        weight = share * (confidence + 0.01) / (1.1 - confidence)
-        self._weight += weight
-        spelling.weight += weight
-        spelling.weighted_confidence += weight * confidence
-        spelling.count += share
-        if confidence > spelling.best:
-            spelling.best, spelling.certainties = confidence, reading.certainties
+        odds = (confidence + 0.01) / (1.1 - confidence)
+        weight = odds * (OPEN_WEIGHT if reading.open_ended else 1)
+        self.count += 1
+        tally.count += 1
+        tally.odds += odds
+        tally.weight += weight
+        tally.confidence += (confidence - tally.confidence) * weight / tally.weight
+        if reading.text in spellings or len(spellings) < MAX_SPELLINGS:
+            spellings[reading.text] = spellings.get(reading.text, 0) + weight
+        if tally.best is None or confidence > tally.best.confidence:
+            tally.best = reading
         if reading.text != self.text:
             self.text = self._count()
-            self.plain = plain(self.text)
+            self.key = key_of(self.text)
 
-    def support(self, plain_text: str) -> float:
-        """The share of the votes that a text has, case and outer punctuation apart."""
-        weights = (s.weight for s in self._spellings.values() if s.plain == plain_text)
-        return sum(weights) / self._weight if self._weight else 0.0
+    def tally(self, key: str) -> Tally:
+        return self._tallies.get(key, _NO_VOTES)
 
-    def quality(self, plain_text: str) -> tuple[float, float]:
-        """The mean confidence and the number of the readings that gave a text."""
-        agreeing = [s for s in self._spellings.values() if s.plain == plain_text]
-        weight = sum(s.weight for s in agreeing)
-        mean = sum(s.weighted_confidence for s in agreeing) / weight if agreeing else 0.0
-        return mean, sum(s.count for s in agreeing)
-
-    def evidence(self, plain_text: str) -> tuple[float, ...]:
-        mean, count = self.quality(plain_text)
-        support = self.support(plain_text) * self._weight / (self._weight + NO_TEXT_VOTES)
-        if not count and self._weight:
+    def evidence(self, key: str) -> tuple[float, ...]:
+        """What the confidence is a logistic function of."""
+        weights, tally = self._weights(), self.tally(key)
+        if not tally.count:
             # No frame gave this text, yet each of its characters won: as sure as the best loser.
-            mean, support = max(s.best for s in self._spellings.values()), 0.7
-            support *= plain_text == self.plain
-        return 1.0, logit(mean), support
+            mean = max((each.confidence for each in self._tallies.values()), default=0)
+            return 1.0, logit(mean), 0.7 * (key == self.key)
+        none = NO_TEXT_VOTES * weights[key] / tally.odds
+        return 1.0, logit(tally.confidence), weights[key] / (sum(weights.values()) + none)
 
-    def confidence(self, plain_text: str) -> float:
-        return logistic(VOTE_CALIBRATION, self.evidence(plain_text))
+    def confidence(self, key: str) -> float:
+        return logistic(VOTE_CALIBRATION, self.evidence(key))
+
+    def _weights(self) -> dict[str, float]:
+        """A piece of a longer reading is no vote against it, so it counts for little."""
+        weights = {}
+        for key, tally in self._tallies.items():
+            wholes = (k for k, t in self._tallies.items() if t.weight > 0.1 * tally.weight)
+            whole = max((len(k) for k in wholes if is_piece(key, k)), default=len(key))
+            weights[key] = tally.weight * (len(key) / whole) ** 4
+        return weights
+
+    def _best_of(self, key: str) -> Reading:
+        best = self._tallies[key].best
+        assert best
+        return best
+
+    def _spelt(self, key: str) -> str:
+        return max(self._spellings[key], key=self._spellings[key].__getitem__)
 
     def _count(self) -> str:
-        """Lines every spelling up with the leading one, and takes the winner at each place."""
-        leader = max(self._spellings, key=lambda text: self._spellings[text].weight)
-        if self._spellings[leader].weight > 0.6 * self._weight:
-            return leader
+        """Lines every key's best reading up with the leader's, and takes each place's winner."""
+        weights = self._weights()
+        leader = max(weights, key=weights.__getitem__)
+        if weights[leader] > 0.6 * sum(weights.values()):
+            return self._spelt(leader)
+        letters = _letters(self._best_of(leader).text)
         # Even places lie between the leader's characters, and odd ones on them.
-        places: list[defaultdict[str, float]] = [
-            defaultdict(float) for _ in range(2 * len(leader) + 1)
-        ]
-        for text, spelling in self._spellings.items():
-            votes = [("", 0.8)] * len(places)
-            certainties = spelling.certainties.tolist()
-            steps = Levenshtein.opcodes(_letters(leader), _letters(text)).as_list()
-            for kind, start, _, first, last in steps:
-                if kind == "insert":
-                    votes[2 * start] = (text[first:last], min(certainties[first:last]))
-                    continue
-                for offset, index in enumerate(range(first, last)):
-                    votes[2 * (start + offset) + 1] = (text[index], certainties[index])
-            for place, (characters, certainty) in zip(places, votes, strict=True):
-                place[characters] += spelling.weight * certainty
+        places: list[dict[str, float]] = [defaultdict(float) for _ in range(2 * len(letters) + 1)]
+        for key, weight in weights.items():
+            best = self._best_of(key)
+            for place, vote in zip(
+                places, _votes(letters, best.text, best.certainties), strict=True
+            ):
+                place[vote[0]] += weight * vote[1]
         text = "".join(map(_winner, places))
+        if key_of(text) in weights:  # or a vote on each letter's case could mix two casings
+            return self._spelt(key_of(text))
         # The sign of one reading and the point of another would make a number that nobody saw.
-        if is_number(plain(text)) and _form(text) not in map(_form, self._spellings):
-            return leader
-        # A vote on each letter's case could mix two casings, so a spelling that was read is kept.
-        read = [known for known in self._spellings if folded(known) == folded(text)]
-        return max(read, key=lambda known: self._spellings[known].weight, default=text or leader)
+        is_made_up = is_number(plain(text)) and _form(text) not in map(_form, weights)
+        return self._spelt(leader) if is_made_up or not text else text
+
+
+def _votes(leader: list[str], text: str, certainties: Floats) -> list[tuple[str, float]]:
+    """For each place, what the text has there and the reader's probability for it."""
+    votes, chances = [("", 0.8)] * (2 * len(leader) + 1), certainties.tolist()
+    for kind, start, _, first, last in Levenshtein.opcodes(leader, _letters(text)).as_list():
+        if kind == "insert":
+            votes[2 * start] = (text[first:last], min(chances[first:last]))
+            continue
+        for offset, index in enumerate(range(first, last)):
+            votes[2 * (start + offset) + 1] = (text[index], chances[index])
+    return votes
 
 
 def _letters(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Saves the clearest picture of each word, once the word is lost."""
+"""Saves the clearest picture of each word."""
 
 import threading
 import time
@@ -11,14 +11,20 @@ import numpy as np
 from streamspot.errors import StreamspotError, cause_of
 from streamspot.files import write_atomically
 from streamspot.geometry import Floats, Pixels, quads_of
-from streamspot.messages import Lost
+from streamspot.messages import Appeared, Lost
 from streamspot.outputs.output import RETRY_SECONDS, UNSAVED_BYTES, Output, Report
 from streamspot.sources.frame import SourceFrame
 from streamspot.spotting.strip import regions_of
 
 
+def crop_name(source: str, run: str, word: int) -> str:
+    """The text stays out of it, since a scene chose that."""
+    return f"{source}-{run}-{word}.jpg"
+
+
 class CropSaver(Output):
-    """Files are SOURCE-RUN-ID.jpg. The text stays out of the name, since a scene chose it.
+    """A file is written when its word appears, so that it is there when `lost` names it. The
+    clearest view replaces it then.
 
     Words are cut out as the frames pass, so it is crops that wait for the disk, not frames.
     """
@@ -44,9 +50,11 @@ class CropSaver(Output):
             for word, box in report.clearer.items():
                 self._best[report.source, word] = upright_crop(picture.rgb(), box)
         for event in report.events:
-            if isinstance(event, Lost):
-                name = f"{event.source}-{event.run}-{event.id}.jpg"
-                self._keep(name, self._best.pop((event.source, event.id)))
+            if isinstance(event, Appeared | Lost):
+                take = self._best.pop if isinstance(event, Lost) else self._best.__getitem__
+                self._keep(
+                    crop_name(event.source, event.run, event.id), take((event.source, event.id))
+                )
 
     def accepts(self, report: Report) -> bool:
         return False

@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 
 import msgspec
@@ -148,6 +149,9 @@ class _Receiver:
                 self.messages.put([message])
 
 
+MAX_RUN = 8  # words of a sign that a wanted text may span
+
+
 class _TextFilter:
     """Lets a word through from when its text first fits until it is lost."""
 
@@ -172,8 +176,12 @@ class _TextFilter:
         return [event]
 
     def _fits(self, event: Event) -> bool:
-        if self._pattern:
-            return any(self._pattern.fullmatch(text) for text in (event.text, event.line))
-        return self._words is None or not self._words.isdisjoint(
-            map(plain, (event.text, event.line))
+        """A sign fits by any run of its words, so that STOP is not missed in STOP HERE."""
+        words = event.text.split()
+        runs = (
+            " ".join(words[a : a + b]) for a, b in product(range(len(words)), range(1, MAX_RUN + 1))
         )
+        texts = [*runs, event.text, event.line]
+        if self._pattern:
+            return any(map(self._pattern.fullmatch, texts))
+        return self._words is None or not self._words.isdisjoint(map(plain, texts))

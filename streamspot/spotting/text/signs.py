@@ -51,13 +51,13 @@ def groups_of(lines: Floats, image: Pixels | None) -> list[list[int]]:
         near[near] = ~are_parted(image, lines[first[near]], lines[second[near]])
     linked = np.zeros((len(lines), len(lines)), bool)
     linked[first[near], second[near]] = True
-    groups = [_in_order(run.tolist(), lines) for run in runs_of(linked)]
+    groups = [in_order(run.tolist(), lines) for run in runs_of(linked)]
     grouped = {index for group in groups for index in group}
     groups += [[index] for index in range(len(lines)) if index not in grouped]
     return sorted(groups, key=min)
 
 
-def _in_order(group: list[int], lines: Floats) -> list[int]:
+def in_order(group: list[int], lines: Floats) -> list[int]:
     """Row by row, also on a sign that is turned."""
     angle = enclosing(lines[group])[4]
     along = lines[:, 0] * np.cos(angle) + lines[:, 1] * np.sin(angle)

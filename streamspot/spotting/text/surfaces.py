@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamspot.geometry import Floats, Pixels
-from streamspot.pixels import read_only
+from streamspot.patches import patches_of
 from streamspot.spotting.tuning import EDGE_CONTRAST, EDGE_SHARE, MIN_EDGE, UNTESTED_GAP
-from streamspot_kernels.roi_rotate import roi_rotate
 
 ROWS, COLUMNS = 10, 16
 
@@ -38,19 +37,13 @@ def are_parted(image: Pixels, first: Floats, second: Floats) -> NDArray[np.bool_
     parted = gaps[:, 2] > UNTESTED_GAP * heights
     if parted.any():
         gaps[:, 3] = np.maximum(gaps[:, 3], 1.2 * heights)
-        between = _sampled(image, gaps[parted])
+        between = patches_of(image, gaps[parted], ROWS, COLUMNS)
         steps = np.abs(between[:, :, 2:] - between[:, :, :-2]).max(axis=(2, 3))
-        inks = (np.ptp(_sampled(image, each[parted]), axis=(1, 2)) for each in (first, second))
+        inks = (
+            np.ptp(patches_of(image, each[parted], ROWS, COLUMNS), axis=(1, 2))
+            for each in (first, second)
+        )
         contrast = np.minimum(*(ink.max(axis=1) for ink in inks))
         edge = steps > np.maximum(MIN_EDGE, EDGE_CONTRAST * contrast)[:, None]
         parted[parted] = edge.mean(axis=1) >= EDGE_SHARE
     return np.asarray(parted)
-
-
-def _sampled(image: Pixels, boxes: Floats) -> Floats:
-    """[N, ROWS, COLUMNS, 3]"""
-    strip = np.zeros((ROWS, len(boxes) * COLUMNS, 3), np.float32)
-    starts = np.arange(len(boxes), dtype=np.int32) * COLUMNS
-    widths = np.full(len(boxes), COLUMNS, np.int32)
-    roi_rotate(read_only(image), 1.0, np.array(boxes, np.float32, order="C"), starts, widths, strip)
-    return strip.reshape(ROWS, len(boxes), COLUMNS, 3).transpose(1, 0, 2, 3)
