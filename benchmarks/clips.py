@@ -152,12 +152,13 @@ def signs(data: Path, number: int, chance: Chance) -> Scene:
         for column in range(2):
             texts = [*WORDS, *map(str, chance.integers(10, 999, 8))]
             lines = [" ".join(chance.choice(texts, n)) for n in chance.integers(1, 3, 3)]
-            pixels, labels = _panel(lines[: chance.integers(1, 4)], _style(chance), whole=True)
+            lines = lines[: chance.integers(1, 4)]
+            pixels, labels = _panel(lines, _style(chance), whole=True)
             if number % 6 < 4:
                 view = _shifted(x, 40 + 165 * row, speed * (1 - 0.3 * row))
             else:
                 view = _zoomed(_shifted(x - 60, 40 + 165 * row), lambda t: 0.3 ** max(0, -t / 3))
-            layers.append(Layer(pixels, labels, view, 2 * row + column))
+            layers.append(Layer(pixels, labels, view, 2 * row + column, lines=len(lines)))
             x += pixels.shape[1] + chance.uniform(6, 40)
     return Scene(_backdrop(chance), layers, seconds=6)
 

@@ -29,6 +29,7 @@ class Layer:
     view: View
     name: int = 0  # layers of one name show one thing at different times
     shown: tuple[float, float] = (-math.inf, math.inf)
+    lines: int = 1  # of writing in each labelled box
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ def true_words(scene: Scene, time: float, moments: np.ndarray) -> list[TrackedWo
     quads, texts = (first + last) / 2, [t for layer in layers for t in layer.labels.texts]
     ids = [1000 * x.name + word + 1 for x in layers for word in range(len(x.labels.texts))]
     heights, sizes = boxes_of(quads)[:, 3], areas(quads)
+    heights /= [1.4 * x.lines - 0.4 for x in layers for _ in x.labels.texts]  # with the leading
     window = np.array([[[0, 0], [SIZE[0], 0], SIZE, [0, SIZE[1]]]], np.float32)
     in_view = intersections(quads, window)[:, 0]
     readable = (in_view > 0.995 * sizes) & (heights >= MIN_HEIGHT)

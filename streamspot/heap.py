@@ -3,12 +3,14 @@
 import ctypes
 import platform
 
-TRIM_THRESHOLD, TOP_PAD, MMAP_MAX, ARENA_MAX = -1, -2, -4, -8  # from malloc.h
+# From malloc.h
+TRIM_THRESHOLD, TOP_PAD, MMAP_THRESHOLD, MMAP_MAX, ARENA_MAX = -1, -2, -3, -4, -8
 
 
 def share_one_heap() -> None:
-    """With a heap for each thread, each would keep its own freed frames."""
-    _set({ARENA_MAX: 1})
+    """With a heap for each thread, each would keep its own freed frames. Those above 720p stay out
+    of the heap, where they would leave holes."""
+    _set({ARENA_MAX: 1, MMAP_THRESHOLD: 3_000_000, TRIM_THRESHOLD: 8_000_000})
 
 
 def keep_freed_memory() -> None:

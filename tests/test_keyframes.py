@@ -11,14 +11,15 @@ from tests.helpers import ONE_EXIT, story, streamed
 
 @pytest.fixture
 def searched(monkeypatch):
-    images, start = [], ImageSpotter.detect
+    """The share of the frame in each search."""
+    shares, start = [], ImageSpotter.detect
 
-    def counting(spotter, windows, **options):
-        images.extend(windows)
-        return start(spotter, windows, **options)
+    def counting(spotter, windows, searches):
+        shares.extend(1 if each.within is None else each.within.mean() for each in searches)
+        return start(spotter, windows, searches)
 
     monkeypatch.setattr(ImageSpotter, "detect", counting)
-    return images
+    return shares
 
 
 def test_a_word_sliding_in_and_out_of_the_frame_is_told_whole():
@@ -47,14 +48,22 @@ def test_a_still_scene_is_searched_seldom_yet_every_frame_has_its_words(searched
     assert len(searched) <= 4
 
 
-def test_a_slow_pan_over_fine_print_is_searched_less_often_than_one_moving_sign(searched):
+def test_only_what_moves_or_comes_into_view_is_searched(searched):
     scene = backdrop((1340, 720))
-    for x, y in np.mgrid[150:1200:150, 60:700:150].reshape(2, -1).T:
+    for x, y in np.mgrid[150:1200:300, 60:700:300].reshape(2, -1).T:
         paint_sign(scene, "Dock", (x, y), 22)
-    streamed([scene[:, index : index + 1280] for index in range(30)], device="cpu")
-    panning = len(searched)
-    streamed([sign("Dock", (1280, 720), (300 + 6 * i, 300), 22) for i in range(30)], device="cpu")
-    assert (panning, len(searched) - panning) == (5, 10)
+    events = streamed([scene[:, index : index + 1280] for index in range(30)], device="cpu")
+    assert story(events).count(("appeared", "Dock")) == 12 and sum(searched) < 3.5
+    searched.clear()
+    moving = [sign("Dock", (1280, 720), (300 + 6 * index, 300), 22) for index in range(30)]
+    assert story(streamed(moving, device="cpu")) == [("appeared", "Dock"), ("lost", "Dock")]
+    assert len(searched) == 10 and sum(searched) < 2.5
+
+
+def test_a_long_number_whose_last_digit_changes_is_read_whole():
+    texts = [text for text in ("4711000128", "4711000129") for _ in range(12)]
+    events = streamed([sign(text, (1280, 720), height=30) for text in texts], device="cpu")
+    assert [event.text for event in events] == [texts[0], texts[-1], texts[-1]]
 
 
 @pytest.mark.parametrize("start", [30, 31, 32])

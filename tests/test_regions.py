@@ -4,11 +4,18 @@ import pytest
 
 from streamspot.spotting.gate import detailed
 from streamspot.spotting.mosaic import PAGE_WIDTH, pages_for
-from streamspot.spotting.regions import Search, marks_of
+from streamspot.spotting.regions import Search
 from streamspot.spotting.tuning import CELL, CONTEXT
 from testbed.scenes import backdrop, paint_sign
 
 SIGNS = {"Hotel": ((200, 150), 44), "Gate": ((1230, 690), 24), "Platform": ((700, 400), 11)}
+
+
+def marks_of(rectangles, shape=(720, 1280)):
+    marks = np.zeros([side // CELL for side in shape], bool)
+    for left, top, right, bottom in (np.reshape(rectangles, (-1, 4)) // CELL).astype(int):
+        marks[top : bottom + 1, left : right + 1] = True
+    return marks
 
 
 @pytest.fixture(scope="module")
@@ -48,15 +55,17 @@ def test_a_mosaics_pieces_cover_every_mark_and_keep_apart(seed):
 
 
 def test_only_words_in_the_rectangles_are_found_at_their_place_in_the_frame(spotter, street):
-    words, pixels = found(spotter, street, Search([(120, 110, 280, 190), (1180, 660, 1400, 800)]))
+    words, pixels = found(
+        spotter, street, Search(marks_of([(120, 110, 280, 190), (1180, 660, 1400, 800)]))
+    )
     assert set(words) == {"Hotel", "Gate"} and pixels < 0.2 * 1280 * 720
     for text, centre in words.items():
         np.testing.assert_allclose(centre, SIGNS[text][0], atol=6)
-    assert found(spotter, street, Search([])) == ({}, 0)
+    assert found(spotter, street, Search(marks_of([]))) == ({}, 0)
 
 
 def test_rectangles_that_cover_most_of_the_frame_cost_one_full_search(spotter, street):
-    words, pixels = found(spotter, street, Search([(0, 0, 1280, 640)]))
+    words, pixels = found(spotter, street, Search(marks_of([(0, 0, 1280, 640)])))
     assert set(words) == {"Hotel", "Platform"} and pixels <= found(spotter, street, Search())[1]
 
 
@@ -65,7 +74,7 @@ def test_the_gate_passes_small_and_large_words_and_skips_the_rest(spotter, stree
     image = paint_sign(street.copy(), "EXIT", (950, 180), 130)
     words, pixels = found(spotter, image, Search(gated=True))
     assert set(words) == {*SIGNS, "EXIT"} and pixels < 0.6 * 1280 * 720
-    assert set(found(spotter, image, Search([(500, 0, 1280, 600)], gated=True))[0]) == {
+    assert set(found(spotter, image, Search(marks_of([(500, 0, 1280, 600)]), gated=True))[0]) == {
         "EXIT",
         "Platform",
     }

@@ -7,7 +7,7 @@ import numpy as np
 from streamspot.geometry import Floats
 from streamspot.keyframes.cached_word import CachedWord
 from streamspot.keyframes.pyramid import Pyramid, flow
-from streamspot.keyframes.templates import changes, templates_of
+from streamspot.keyframes.templates import changes
 from streamspot.keyframes.tuning import (
     FLOW_SIDE,
     MOVES_ON,
@@ -25,7 +25,7 @@ def followed(
 ) -> Floats:
     """`boxes` are the words' in `before`, and `expected` is where the camera takes them."""
     templates = np.array([word.template for word in words])
-    stay = changes(templates, templates_of(after, expected)).mean(axis=1)
+    stay = changes(templates, after, expected).mean(axis=1)
     rows = np.flatnonzero((stay > UNMOVED) & [word.is_legible() for word in words])
     found = expected.copy()
     if len(rows):
@@ -33,7 +33,7 @@ def followed(
         rows = np.flatnonzero(have_moved(expected, found))
     if len(rows):
         stood = np.array([words[row].stood >= STANDING_FRAMES for row in rows.tolist()])
-        go = changes(templates[rows], templates_of(after, found[rows])).mean(axis=1)
+        go = changes(templates[rows], after, found[rows]).mean(axis=1)
         dragged = rows[go > np.minimum(stay[rows], np.where(stood, SETS_OFF, MOVES_ON))]
         found[dragged] = expected[dragged]
     return found
@@ -53,7 +53,8 @@ def flowed(boxes: Floats, expected: Floats, before: Pyramid, after: Pyramid) -> 
     found[:, :2] += np.sort(shifts, axis=1)[:, 1]
     axis = np.column_stack([np.cos(boxes[:, 4]), np.sin(boxes[:, 4])])
     halves = np.diff((shifts * axis[:, None]).sum(axis=2), axis=1)
-    growth = np.median([*halves.T, np.zeros(len(boxes))], axis=0) / (REACH * boxes[:, 2])
+    agreed = halves.min(axis=1).clip(0) + halves.max(axis=1).clip(None, 0)
+    growth = agreed / (REACH * boxes[:, 2])
     found[:, 2:4] *= 1 + growth.clip(-0.1, 0.1)[:, None]
     return found
 

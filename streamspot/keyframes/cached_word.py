@@ -54,11 +54,17 @@ class CachedWord:
         return self.reading.confidence >= LEGIBLE
 
     def is_young(self) -> bool:
-        return self.readings < MIN_READINGS and self.is_legible()
+        needed = 2 * MIN_READINGS if self.reading.open_ended else MIN_READINGS
+        return self.readings < needed and self.is_legible()
 
     def is_doubtful(self) -> bool:
         unsettled = self.streak < MIN_READINGS or self.reading.open_ended
         return unsettled and self.readings < DOUBTFUL_TRIES and self.is_legible()
+
+    def lacks_readings(self) -> bool:
+        """Whether the frames before this keyframe could settle it."""
+        is_read = not self.reading.carried and self.edge is None
+        return is_read and self.streak < MIN_READINGS and self.is_doubtful()
 
     def max_change(self) -> float:
         """A digit changes with hardly any change of pixels."""

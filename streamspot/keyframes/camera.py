@@ -11,11 +11,14 @@ from streamspot.keyframes.pyramid import Pyramid, flow
 from streamspot.keyframes.tuning import (
     CUT_CORRELATION,
     CUT_DIFFERENCE,
+    LANDMARK_CHANGE,
     MIN_INLIERS,
     MIN_SLOW,
     SLOW_FLOW,
     THUMBNAIL_SIDE,
 )
+
+_NO_POINTS = np.zeros((0, 2), np.float32)
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class CameraMotion:
 class MotionEstimator:
     def __init__(self) -> None:
         self._previous: Pyramid | None = None
+        self._landmarks: _Landmarks | None = None
 
     def motion(self, current: Pyramid) -> CameraMotion:
         previous, self._previous = self._previous, current
@@ -49,33 +53,58 @@ class MotionEstimator:
         if previous.size != current.size:  # the same scene at another resolution
             stretch = np.diag(np.divide(current.size, previous.size))
             return CameraMotion(np.column_stack([stretch, [0, 0]]).astype(np.float32))
-        matrix = _similarity(previous, current)
+        if self._landmarks and self._landmarks.stand_in(current):
+            return CameraMotion()
+        matrix, slow = _similarity(previous, current)
+        self._landmarks = _Landmarks(current, slow) if len(slow) >= MIN_SLOW else None
         return CameraMotion(matrix, cut=matrix is None and _is_cut(previous, current))
 
 
-def _similarity(previous: Pyramid, current: Pyramid) -> Floats | None:
+class _Landmarks:
+    """Corners that stood still. While they look as they did, the camera needs no measuring."""
+
+    def __init__(self, pyramid: Pyramid, points: Floats) -> None:
+        self._size, self._index = pyramid.size, pyramid.index_for(THUMBNAIL_SIDE)
+        level = pyramid.level(self._index)
+        x, y = (points / 2**self._index).astype(int).T
+        down, across = np.mgrid[-4:5, -4:5].reshape(2, 1, -1)
+        places = y[:, None] + down, x[:, None] + across
+        self._pixels = np.ravel_multi_index(places, level.shape, "clip")
+        self._greys = level.take(self._pixels).astype(np.int16)
+        self._limits = LANDMARK_CHANGE * np.abs(np.diff(self._greys)).sum(axis=1)
+
+    def stand_in(self, pyramid: Pyramid) -> bool:
+        if pyramid.size != self._size:
+            return False
+        changes = np.abs(pyramid.level(self._index).take(self._pixels) - self._greys).sum(axis=1)
+        return bool(np.count_nonzero(changes < self._limits) >= MIN_SLOW)
+
+
+def _similarity(previous: Pyramid, current: Pyramid) -> tuple[Floats | None, Floats]:
+    """The motion if it is clear, and the corners that hardly moved."""
     index = previous.index_for(THUMBNAIL_SIDE)
     coarse = previous.level(index + 1)  # good enough to choose corners in, at a quarter of the cost
     # Spread evenly, so that the scene outnumbers a passer-by with better corners.
     corners = cv2.goodFeaturesToTrack(coarse, 60, 0.0005, max(coarse.shape) / 13)
     if corners is None or len(corners) < MIN_INLIERS:
-        return None
+        return None, _NO_POINTS
     points = np.asarray((corners.reshape(-1, 2) + 0.5) * 2 ** (index + 1), np.float32)
     moved, good = flow(previous, current, index, points, points)
     if good.sum() < MIN_INLIERS:
-        return None
+        return None, _NO_POINTS
     # If a part of the scene stands still, so does the camera, however much passes in front.
     slow = good & (np.abs(moved - points).max(axis=1) < SLOW_FLOW * 2**index)
     is_slow = np.count_nonzero(slow) >= MIN_SLOW
     chosen = slow if is_slow else good
     matrix, _ = cv2.estimateAffinePartial2D(points[chosen], moved[chosen], method=cv2.LMEDS)
     if matrix is None:
-        return None
+        return None, _NO_POINTS
     errors = np.abs(points @ matrix[:, :2].T + matrix[:, 2] - moved).max(axis=1)
     agreeing = np.count_nonzero(errors[good] < 2**index)
     if not is_slow and agreeing < max(MIN_INLIERS, len(points) / 5):
-        return None
-    return matrix.astype(np.float32) if 0.7 < np.hypot(*matrix[0, :2]) < 1.4 else None
+        return None, _NO_POINTS
+    is_plausible = 0.7 < np.hypot(*matrix[0, :2]) < 1.4
+    return matrix.astype(np.float32) if is_plausible else None, points[slow]
 
 
 def _is_cut(previous: Pyramid, current: Pyramid) -> bool:

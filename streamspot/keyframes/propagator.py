@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import compress, filterfalse, pairwise
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +14,7 @@ from streamspot.geometry import Floats, Pixels, areas, intersections, quads_of
 from streamspot.keyframes.box_flow import followed, have_moved
 from streamspot.keyframes.cached_word import LEGIBLE, CachedWord
 from streamspot.keyframes.camera import CameraMotion
+from streamspot.keyframes.changes import are_within
 from streamspot.keyframes.frame_edge import is_cut_off
 from streamspot.keyframes.pyramid import Pyramid
 from streamspot.keyframes.templates import changes, templates_of
@@ -26,10 +26,13 @@ from streamspot.keyframes.tuning import (
     MIN_OVERLAP,
     MIN_READINGS,
     MIN_RESCUED_CONFIDENCE,
+    TIMESTAMP_SLACK,
+    USUAL_SECONDS,
 )
 from streamspot.sources.frame import Picture
 from streamspot.spotting.image_spotter import ImageSpotter
 from streamspot.spotting.readings import Reading, boxes_in
+from streamspot.spotting.regions import Marks
 from streamspot.spotting.tuning import SIGN_ROOM
 
 
@@ -45,6 +48,9 @@ class BoxPropagator:
         self._words: list[CachedWord] = []
         self._pyramid: Pyramid | None = None
         self._since_keyframe: deque[_Moment] = deque(maxlen=MIN_READINGS)
+        # Loads or compiles the kernels, so that no frame waits.
+        blank, box = Pyramid(np.zeros((8, 8), np.uint8)), np.ones((1, 5), np.float32)
+        changes(templates_of(blank, box), blank, box)
 
     def follow(self, time: float, pyramid: Pyramid, camera: CameraMotion | None) -> None:
         """Moves the words into a picture that has changed. Without `camera`, it follows on none."""
@@ -71,14 +77,12 @@ class BoxPropagator:
         """Forgets the words of `boxes` that are not wanted."""
         self._words = list(compress(self._words, wanted))
 
-    def cached(self, time: float, origin: tuple[int, int], boxes: Floats) -> dict[int, Reading]:
-        """Of the boxes in a window at `origin`, those on a resting word that looks the same."""
+    def cached(self, time: float, shift: Floats, boxes: Floats) -> dict[int, Reading]:
+        """Of a window's boxes, those on a resting word that looks the same."""
         words = [word for word in self._words if word.may_rest(time)]
-        if not (words and len(boxes) and self._pyramid):
+        if not (words and len(boxes)):
             return {}
-        shift, known = np.array([*origin, 0, 0, 0], np.float32), _boxes_of(words)
-        differences = changes([w.template for w in words], templates_of(self._pyramid, known))
-        same = differences.max(axis=1) < [word.max_change() for word in words]
+        known, same = _boxes_of(words), self._are_unchanged(words)
         old, new = quads_of(known), quads_of(boxes + shift)
         fits = intersections(old, new) > MIN_FIT * np.maximum(areas(old)[:, None], areas(new))
         return {
@@ -86,8 +90,13 @@ class BoxPropagator:
             for row, index in np.argwhere(fits & same[:, None]).tolist()
         }
 
-    def adopt(self, readings: list[Reading], picture: Picture) -> list[Reading]:
-        """Takes the detector's words, and adds those that it missed but that still read well."""
+    def adopt(
+        self, readings: list[Reading], picture: Picture, marks: Marks | None
+    ) -> list[Reading]:
+        """Takes the detector's words. Adds those outside the `marks` that it searched, and those
+        that it missed but that still read well."""
+        if marks is not None:
+            readings = list(compress(readings, are_within(boxes_in(readings), marks)))
         old, new = quads_of(self.boxes()), quads_of(boxes_in(readings))
         shared = intersections(old, new)
         shared *= shared > MIN_OVERLAP * np.minimum(areas(old)[:, None], areas(new))
@@ -95,7 +104,10 @@ class BoxPropagator:
             (self._words[column.argmax()] if column.any() else None, reading)
             for column, reading in zip(shared.T, readings, strict=True)
         ]
-        pairs += self._rescued(list(compress(self._words, shared.sum(axis=1) == 0)), picture)
+        missed = shared.sum(axis=1) == 0
+        skipped = missed & (marks is not None and ~are_within(self.boxes(), marks))
+        pairs += self._rescued(list(compress(self._words, missed & ~skipped)), picture)
+        pairs += self._kept(list(compress(self._words, skipped)), picture)
         readings, stamp = [reading for _, reading in pairs], picture.stamp
         boxes = boxes_in(readings)
         assert self._pyramid
@@ -114,15 +126,7 @@ class BoxPropagator:
             else:
                 self._words.append(CachedWord(reading, template, stamp.time, edge))
             self._words[-1].take(stamp.time, reading)
-        self._look_back(
-            [
-                w
-                for w in self._words
-                if w.is_doubtful()
-                and w.streak < MIN_READINGS
-                and not (w.reading.carried or w.edge is not None)
-            ]
-        )
+        self._look_back([word for word in self._words if word.lacks_readings()])
         self._since_keyframe.clear()
         return readings
 
@@ -134,11 +138,13 @@ class BoxPropagator:
             return False
         boxes = _boxes_of(words)
         boxes[:, 2] += 2 * SIGN_ROOM * boxes[:, 3]
-        looks = templates_of(pyramid, boxes)
-        before = [now if w.look is None else w.look for w, now in zip(words, looks, strict=True)]
-        changed, differences = False, changes(before, looks).max(axis=1).tolist()
-        for word, look, difference in zip(words, before, differences, strict=True):
+        fresh = [word.look is None for word in words]
+        for word, look in zip(
+            compress(words, fresh), templates_of(pyramid, boxes[fresh]), strict=True
+        ):
             word.look = look
+        changed, differences = False, changes([word.look for word in words], pyramid, boxes)
+        for word, difference in zip(words, differences.max(axis=1).tolist(), strict=True):
             if difference > max(MAX_FINE_CHANGE, 1.5 * word.noise):
                 changed, word.noise, word.read_at = True, difference, -math.inf
         return changed
@@ -173,8 +179,7 @@ class BoxPropagator:
             if not words:
                 return
             # Grey reads as well, and keeps no frame's colours in memory.
-            image = np.asarray(cv2.cvtColor(pyramid.level(0), cv2.COLOR_GRAY2RGB), np.uint8)
-            found = self._read(words, boxes, image)
+            found = self._read(words, boxes, pyramid.level(0))
             legible = np.array([len(f) == 1 and f[0].confidence >= LEGIBLE for f in found], bool)
             words, boxes = list(compress(words, legible)), boxes[legible]
             for word, (reading,) in zip(words, compress(found, legible), strict=True):
@@ -190,6 +195,27 @@ class BoxPropagator:
             if [r.text for r in again] == [word.reading.text]
             and again[0].confidence >= MIN_RESCUED_CONFIDENCE
         ]
+
+    def _kept(self, words: list[CachedWord], picture: Picture) -> list[tuple[CachedWord, Reading]]:
+        """Of words that were not searched for. Only those in doubt are read, where they are."""
+        latest = picture.stamp.time - TIMESTAMP_SLACK * USUAL_SECONDS
+        due = [
+            word.is_young()
+            or (word.is_legible() and word.read_at <= latest and (word.is_doubtful() or not same))
+            for word, same in zip(words, self._are_unchanged(words), strict=True)
+        ]
+        read = iter(self._read_now(list(compress(words, due)), picture))
+        return [
+            (word, reading)
+            for word, is_due in zip(words, due, strict=True)
+            for reading in (next(read) if is_due else [word.carried_to(word.reading.box)])
+        ]
+
+    def _are_unchanged(self, words: list[CachedWord]) -> NDArray[np.bool_]:
+        if not (words and self._pyramid):
+            return np.zeros(len(words), bool)
+        differences = changes([w.template for w in words], self._pyramid, _boxes_of(words))
+        return np.asarray(differences.max(axis=1) < [word.max_change() for word in words])
 
     def _read_now(self, words: list[CachedWord], picture: Picture) -> list[list[Reading]]:
         return self._read(words, _boxes_of(words), picture.rgb()) if words else []

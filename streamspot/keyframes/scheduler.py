@@ -1,25 +1,31 @@
-"""Decides from the pictures alone, never from the clock, which frames are keyframes."""
+"""Decides from the pictures alone, never from the clock, which frames and parts are searched."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from streamspot.geometry import Floats, Pixels
 from streamspot.keyframes.camera import CameraMotion, MotionEstimator
+from streamspot.keyframes.changes import are_within, cell_changes, with_whole_words
 from streamspot.keyframes.pyramid import Pyramid
 from streamspot.keyframes.tuning import (
-    BUSY_MOVING,
-    BUSY_SECONDS,
-    BUSY_SHARE,
-    CALM_SECONDS,
     CHANGE,
+    DISTINCT_CHANGE,
+    EARLY_SECONDS,
+    FULL_SECONDS,
+    FULL_ZOOM,
+    MAX_CHANGED_SHARE,
+    MAX_EARLY_PIXELS,
     STILL_SECONDS,
     TIMESTAMP_SLACK,
+    USUAL_SECONDS,
 )
 from streamspot.keyframes.zones import Window, Zones
 from streamspot.sources.frame import Picture
+from streamspot.spotting.regions import Marks
+from streamspot.spotting.tuning import CELL
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,8 @@ class FramePlan:
     camera: CameraMotion
     first: bool  # it does not follow on another frame
     changed: bool
-    windows: list[Window] | None  # None unless it is a keyframe
+    windows: list[Window] | None = None  # None unless it is a keyframe
+    marks: Marks | None = None  # the part of the frame to search, if not all of it
 
 
 class KeyframeScheduler:
@@ -40,10 +47,13 @@ class KeyframeScheduler:
     def reset(self) -> None:
         """The next frame does not follow on the last."""
         self._camera = MotionEstimator()
-        self._searched_at = -math.inf
-        self._searched = np.zeros((1, 1), np.uint8)  # the picture then
-        self._moved: Floats | None = None  # the camera since then, if the picture has changed
         self._reference: Pixels | None = None  # the picture when it last changed
+        self._searched = np.zeros((1, 1), np.uint8)  # and at the last keyframe
+        self._searched_at = self._full_at = self._due = -math.inf
+        self._moved = np.eye(3, dtype=np.float32)  # the camera since the last keyframe
+        self._zoom = 1.0  # and since the last full search
+        self._words = np.zeros((0, 5), np.float32)  # the detector's boxes at the last keyframe
+        self._cut = self._words  # those that went on beyond what was searched
 
     def plan(self, picture: Picture) -> FramePlan:
         stamp, pyramid, before = picture.stamp, Pyramid(picture.grey()), self._reference
@@ -51,38 +61,53 @@ class KeyframeScheduler:
         small = self._zones.blank_ignored(pyramid.level(2), stamp.width, stamp.height)
         resized = before is None or before.shape != small.shape
         changed = resized or cv2.norm(small, np.asarray(before), cv2.NORM_INF) >= CHANGE
-        camera, windows = CameraMotion(), None
+        camera = self._camera.motion(pyramid) if changed else CameraMotion()
         if changed:
-            camera = self._camera.motion(pyramid)
-            step = np.eye(3, dtype=np.float32)
-            if camera.matrix is not None:
-                step[:2] = camera.matrix * (1, 1, 0.25)
-            self._reference, self._moved = (
-                small,
-                step if self._moved is None else step @ self._moved,
-            )
-        if self._every_frame or resized or camera.cut or self._is_due(stamp.time, small):
-            windows = self._zones.windows(picture.rgb())
-            self._searched_at, self._searched, self._moved = stamp.time, small, None
-        return FramePlan(picture, pyramid, camera, before is None, changed, windows)
+            self._reference = small
+            self._due = min(self._due, self._searched_at + TIMESTAMP_SLACK * EARLY_SECONDS)
+        if camera.matrix is not None:
+            self._moved[:2] = camera.matrix[:, :2] @ self._moved[:2]
+            self._moved[:2, 2] += camera.matrix[:, 2]
+            self._zoom *= math.hypot(*camera.matrix[0, :2])
+        plan = FramePlan(picture, pyramid, camera, before is None, changed)
+        if self._every_frame or resized or camera.cut:
+            return self._keyframe(plan, small, None)
+        return self._when_due(plan, small) if stamp.time >= self._due else plan
 
-    def _is_due(self, time: float, small: Pixels) -> bool:
-        waited = (time - self._searched_at) / TIMESTAMP_SLACK
-        if self._moved is None or not BUSY_SECONDS <= waited < CALM_SECONDS:
-            return waited >= (STILL_SECONDS if self._moved is None else CALM_SECONDS)
-        # What the camera's motion does not explain, or has brought into view, stays unlike.
-        expected = small ^ np.uint8(128)
-        cv2.warpAffine(
-            self._searched,
-            self._moved[:2],
-            small.shape[::-1],
-            expected,
-            borderMode=cv2.BORDER_TRANSPARENT,
+    def note(self, boxes: Floats, marks: Marks | None) -> None:
+        """Takes what the detector found in the last keyframe."""
+        if marks is None:
+            self._words, self._cut = boxes, boxes[:0]
+            return
+        self._words = np.concatenate([self._words[~are_within(self._words, marks)], boxes])
+        self._cut = boxes[~are_within(boxes, marks)]
+        if len(self._cut):
+            self._due = min(self._due, self._searched_at + TIMESTAMP_SLACK * EARLY_SECONDS)
+
+    def _when_due(self, plan: FramePlan, small: Pixels) -> FramePlan:
+        time = plan.picture.stamp.time
+        usual = self._searched_at + TIMESTAMP_SLACK * USUAL_SECONDS
+        wait = USUAL_SECONDS if self._zoom > FULL_ZOOM else FULL_SECONDS
+        if time >= self._full_at + TIMESTAMP_SLACK * wait:
+            return self._keyframe(plan, small, None)
+        words, cut = map(CameraMotion(self._moved[:2]).moved, (self._words, self._cut))
+        changes = cell_changes(self._searched, small, self._moved[:2], plan.pyramid.size)
+        marks = with_whole_words(changes >= CHANGE, words, cut)
+        cells = np.count_nonzero(marks)
+        # What is distinct and small may be brief, and costs little to search early.
+        if time < usual and (cells * CELL**2 > MAX_EARLY_PIXELS or changes.max() < DISTINCT_CHANGE):
+            self._due = usual
+            return plan
+        self._words = words
+        return self._keyframe(
+            plan, small, marks if cells <= MAX_CHANGED_SHARE * marks.size else None
         )
-        if np.mean(cv2.absdiff(expected, small) > 2 * CHANGE) > BUSY_SHARE:
-            return True
-        # A thing that moves on its own is also unlike what was in its place. The blur hides how
-        # fine print shimmers under a slow pan.
-        now, *others = (cv2.blur(each, (3, 3)) for each in (small, expected, self._searched))
-        moving = np.minimum(*(cv2.absdiff(now, other) for other in others)) > 1.5 * CHANGE
-        return bool(np.count_nonzero(moving) > BUSY_MOVING)
+
+    def _keyframe(self, plan: FramePlan, small: Pixels, marks: Marks | None) -> FramePlan:
+        time = plan.picture.stamp.time
+        self._searched, self._searched_at, self._moved = small, time, np.eye(3, dtype=np.float32)
+        if marks is None:
+            self._full_at, self._zoom = time, 1.0
+        wait = STILL_SECONDS if marks is None else FULL_SECONDS
+        self._due = max(self._full_at + TIMESTAMP_SLACK * wait, time + EARLY_SECONDS)
+        return replace(plan, windows=self._zones.windows(plan.picture.rgb()), marks=marks)

@@ -1,20 +1,25 @@
 """When frames are searched and words are read again. It is chosen on filmed clips."""
 
 # The time between keyframes, in seconds
-BUSY_SECONDS = 0.1  # while much is new: the two frames between are read afterwards
-CALM_SECONDS = 0.2  # while little is
+USUAL_SECONDS = 0.2  # while the picture changes
+EARLY_SECONDS = 0.1  # while a small part of it changes distinctly
+FULL_SECONDS = 0.8  # between searches of the whole picture, for what came with little change
 STILL_SECONDS = 4.0  # while nothing changes: in case a change was too faint to notice
 TIMESTAMP_SLACK = 0.95  # of each, since timestamps jitter
+FULL_ZOOM = 1.07  # a camera that has come this much nearer may have made any word legible
 
 # Change, measured in a picture a quarter as wide
 CHANGE = 14  # grey levels: above noise, below a changed letter
-BUSY_SHARE = 0.03  # of the picture, that the camera's motion does not explain
-BUSY_MOVING = 20  # pixels that move on their own: about one small sign
+CHANGE_MARGIN = 20, 8  # pixels that are searched beside and above a change
+WORD_ROOM, CUT_ROOM = 0.7, 5  # heights beside a known word, and one that the last search cut
+DISTINCT_CHANGE, MAX_EARLY_PIXELS = 28, 250_000  # grey levels, and the area to search
+MAX_CHANGED_SHARE = 0.4  # of the picture, beyond which searching its parts saves little
 
 # The camera's motion
 THUMBNAIL_SIDE = 340  # pixels at most: enough for a whole frame's motion
 MIN_INLIERS = 8  # corners that agree on it
-MIN_SLOW, SLOW_FLOW = 6, 0.35  # corners that move less than this, in the thumbnail's pixels
+MIN_SLOW, SLOW_FLOW = 6, 0.6  # corners that move less than this, in the thumbnail's pixels
+LANDMARK_CHANGE = 0.2  # of the change that a shift by one of those pixels would make
 # A cut changes most of the picture, and leaves it unlike the one before.
 CUT_DIFFERENCE = 12  # grey levels, in the median
 CUT_CORRELATION = 0.45
@@ -34,7 +39,7 @@ MAX_FINE_CHANGE = 0.04  # the same for digits and in still pictures, unless the 
 MIN_READINGS = 3  # before it is trusted: a false box seldom lasts longer
 LEGIBLE = 0.2  # the confidence below which it waits for the next keyframe
 ILLEGIBLE = 0.1  # and below which it is given up after ILLEGIBLE_TRIES
-DOUBTFUL_TRIES, ILLEGIBLE_TRIES = 24, 8  # more of the same view will not settle it
+DOUBTFUL_TRIES, ILLEGIBLE_TRIES = 24, 6  # more of the same view will not settle it
 SETTLED_SECONDS = 1.0  # between readings of a settled word that looks the same
 RESTING_SECONDS = 0.35  # and of one that was given up
 HEIGHTS = (1.1, 1.2, 1.0)  # of its box, in turn: the same box would repeat its mistake

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+import numpy as np
+
 from streamspot.geometry import Floats
 from streamspot.keyframes.camera import CameraMotion
 from streamspot.keyframes.open_ends import OpenEnds
@@ -17,6 +19,7 @@ from streamspot.sources.frame import Picture
 from streamspot.spotting.detections import Detections
 from streamspot.spotting.image_spotter import ImageSpotter
 from streamspot.spotting.readings import Reading
+from streamspot.spotting.regions import Search
 
 Plans = Mapping[str, FramePlan]  # one frame each of some sources, by name
 
@@ -54,7 +57,13 @@ class VideoSpotter:
 
     def detect(self, plans: Plans) -> Detections:
         """In the windows of the keyframes among them."""
-        return self._spotter.detect([w.pixels for p in plans.values() for w in p.windows or []])
+        detections = self._detect(plans)
+        if self._skips_frames:
+            boxes = iter(detections.boxes())
+            for source, plan in plans.items():
+                if found := [next(boxes) + window.shift for window in plan.windows or []]:
+                    self._schedulers[source].note(np.concatenate(found), plan.marks)
+        return detections
 
     def read(self, plans: Plans, detections: Detections) -> dict[str, FrameReadings]:
         frames = self._read(plans, detections)
@@ -62,6 +71,11 @@ class VideoSpotter:
             self._ends[source].follow(plan.pyramid, None if plan.first else plan.camera)
             self._ends[source].mark(frames[source].readings)
         return frames
+
+    def _detect(self, plans: Plans) -> Detections:
+        windows = [(w, plan.marks) for plan in plans.values() for w in plan.windows or []]
+        searches = [Search(None if m is None else w.part_of(m)) for w, m in windows]
+        return self._spotter.detect([window.pixels for window, _ in windows], searches)
 
     def _read(self, plans: Plans, detections: Detections) -> dict[str, FrameReadings]:
         known: list[dict[int, Reading]] = []
@@ -89,18 +103,18 @@ class VideoSpotter:
         """For each window, the cached readings of the boxes that need no new one."""
         propagator, time = self._propagators[source], plan.picture.stamp.time
         windows = zip(plan.windows or [], boxes, strict=True)
-        return [propagator.cached(time, window.origin, own) for window, own in windows]
+        return [propagator.cached(time, window.shift, own) for window, own in windows]
 
     def _conclude(self, source: str, plan: FramePlan, found: list[list[Reading]]) -> FrameReadings:
         """`found` has the readings of each window."""
         propagator, picture = self._propagators[source], plan.picture
         if plan.windows is None and not plan.changed and propagator.look_changed(plan.pyramid):
             again = replace(plan, windows=self._zones[source].windows(picture.rgb()))
-            return self._read({source: again}, self.detect({source: again}))[source]
+            return self._read({source: again}, self._detect({source: again}))[source]
         if plan.windows is None:
             readings = propagator.carry(picture, still=not plan.changed)
             return FrameReadings(readings, plan.camera, searched=False)
         readings = self._zones[source].gather(found, picture.stamp.width, picture.stamp.height)
         if self._skips_frames:
-            readings = propagator.adopt(readings, picture)
+            readings = propagator.adopt(readings, picture, plan.marks)
         return FrameReadings(readings, plan.camera)

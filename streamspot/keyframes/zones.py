@@ -14,6 +14,8 @@ from streamspot.keyframes.frame_edge import is_cut_off
 from streamspot.keyframes.tuning import EDGE_GAP, ZONE_MARGIN
 from streamspot.sources.settings import Rectangle
 from streamspot.spotting.readings import Reading, boxes_in, without_overlaps
+from streamspot.spotting.regions import Marks
+from streamspot.spotting.tuning import CELL
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +25,17 @@ MIN_PIXELS = 2  # an edge nearer to zero than this was meant as a fraction
 class Window(NamedTuple):
     origin: tuple[int, int]  # in the frame
     pixels: Pixels
+
+    @property
+    def shift(self) -> Floats:
+        """From its boxes to the frame's."""
+        return np.array([*self.origin, 0, 0, 0], np.float32)
+
+    def part_of(self, marks: Marks) -> Marks:
+        """Its own cells, from those of the frame."""
+        left, top = (edge // CELL for edge in self.origin)
+        rows, columns = (-(-side // CELL) for side in self.pixels.shape[:2])
+        return marks[top : top + rows, left : left + columns]
 
 
 class Zones:

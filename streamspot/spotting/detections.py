@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from streamspot.errors import StreamspotError
 from streamspot.geometry import Floats, Pixels
 from streamspot.pixels import MAX_PIXELS, halved
 from streamspot.spotting.engines.engine import CpuEngine, CpuJob, Engine, Job, padded
 from streamspot.spotting.gate import detailed, has_tiny_words, promising
-from streamspot.spotting.regions import Marks, Search, are_marked, grown, marks_of, room_in
+from streamspot.spotting.regions import Marks, Search, are_marked, grown, rescaled, room_in
 from streamspot.spotting.text.pieces import Joining, joined
 from streamspot.spotting.tuning import (
     CELL,
@@ -40,8 +40,8 @@ class Level(NamedTuple):
     scale: float  # from its pixels to the image's
     lowest: int  # height of a word that is read here
 
-    def marks(self, rectangles: ArrayLike | None) -> Marks | None:
-        return None if rectangles is None else marks_of(rectangles, self.shape, self.scale)
+    def marks(self, within: Marks | None) -> Marks | None:
+        return None if within is None else rescaled(within, self.shape, self.scale)
 
 
 @dataclass
@@ -127,7 +127,7 @@ class _Searcher:
         wanted = level.marks(self.search.within)
         if wanted is not None and not wanted.any():
             return []
-        forced = self._past_the_gate(image, level, wanted) if self.search.gated else None
+        forced = self._past_the_gate(image, wanted) if self.search.gated else None
         if forced is None:
             tallest = math.inf if wanted is None else scale * room_in(wanted)
             smaller = _shrunk(image, scale, tallest)
@@ -138,18 +138,16 @@ class _Searcher:
         if wanted is not None:
             marks &= wanted
         close = [self._batch(image, level, marks)[0]] if marks.any() else []
-        if close and self.search.fine and has_tiny_words(close[0].found[0], forced):
+        if close and has_tiny_words(close[0].found[0], forced):
             close = [self._batch(image, level)[0]]
         return [*close, gate, *(self._batch(*each)[0] for each in _shrunk(half, 2 * scale))]
 
-    def _past_the_gate(self, image: Pixels, level: Level, wanted: Marks | None) -> Marks | None:
+    def _past_the_gate(self, image: Pixels, wanted: Marks | None) -> Marks | None:
         """What is searched whatever the gate's copy shows. None if that leaves little to save."""
         area = image.shape[0] * image.shape[1] if wanted is None else wanted.sum() * CELL**2
         if area < MIN_GATED_AREA or min(image.shape[:2]) < CELL:
             return None
-        marks = marks_of(self.search.hints, image.shape, level.scale)
-        if self.search.fine:
-            marks |= detailed(image)
+        marks = detailed(image)
         if wanted is not None:
             marks &= wanted
         seen = grown(marks, CONTEXT // CELL).sum() * CELL**2

@@ -1,10 +1,10 @@
-"""Parts of an image, as rectangles and as marks on a grid of cells."""
+"""Parts of an image, as marks on a grid of cells."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from streamspot.geometry import Floats
 from streamspot.spotting.tuning import CELL
@@ -14,22 +14,18 @@ Marks = NDArray[np.bool_]  # one for each cell
 
 @dataclass(frozen=True)
 class Search:
-    """Where to look in an image. Rectangles are rows of (left, top, right, bottom), in pixels."""
+    """Where to look in an image."""
 
-    within: ArrayLike | None = None  # gives only the words whose centres lie in these
-    gated: bool = False  # looks closely only where a copy of half the size hints at text
-    hints: ArrayLike = ()  # and in these, whatever that copy shows
-    fine: bool = True  # and wherever there is fine detail, since that copy loses the smallest words
+    within: Marks | None = None  # gives only the words whose centres lie in these
+    gated: bool = False  # looks closely only at fine detail, and where a smaller copy hints at text
 
 
-def marks_of(rectangles: ArrayLike, shape: tuple[int, ...], scale: float = 1) -> Marks:
-    """The cells that rectangles touch, in a copy of this shape whose pixels are `scale` wide."""
-    marks = np.zeros([-(-side // CELL) for side in shape[:2]], bool)
-    edges = np.maximum(np.reshape(rectangles, (-1, 4)) / (CELL * scale), 0)
-    edges[:, 2:] = np.ceil(edges[:, 2:])
-    for left, top, right, bottom in edges.astype(int).tolist():
-        marks[top:bottom, left:right] = True
-    return marks
+def rescaled(marks: Marks, shape: tuple[int, ...], scale: float) -> Marks:
+    """The cells that marks touch, in a copy of this shape whose pixels are `scale` wide."""
+    rows, columns = (-(-side // CELL) for side in shape[:2])
+    covered = np.zeros((round(rows * scale), round(columns * scale)), np.float32)
+    covered[: len(marks), : marks.shape[1]] = marks[: len(covered), : covered.shape[1]]
+    return np.asarray(cv2.resize(covered, (columns, rows), interpolation=cv2.INTER_AREA) > 0)
 
 
 def grown(marks: Marks, cells: int) -> Marks:

@@ -19,7 +19,7 @@ COLUMNS = [0, 0, 1, 1, 1]  # which entry of a tuning pair each of a box's five n
 Covariance = tuple[float, float, float]  # value, between, speed
 Covariances = tuple[Covariance, ...]
 
-_HELD = ((10.0, 0.0, 10.0),) * 2
+_HELD = (200.0, 0.0, 10.0), (10.0, 0.0, 10.0)
 
 
 class BoxFilters:
@@ -29,6 +29,7 @@ class BoxFilters:
         self.values = np.zeros((0, 5), np.float32)
         self.speeds = np.zeros((0, 5), np.float32)
         self.covariances: list[Covariances] = []
+        self._drifts = np.zeros((0, 2), np.float32)  # the speeds that the camera gave them last
 
     def boxes(self) -> Floats:
         boxes = self.values.copy()
@@ -43,17 +44,25 @@ class BoxFilters:
     def add(self, boxes: Floats) -> None:
         self.values = np.concatenate([self.values, _measured(boxes)])
         self.speeds = np.concatenate([self.speeds, np.zeros_like(boxes)])
+        self._drifts = np.concatenate([self._drifts, np.zeros_like(boxes[:, :2])])
         self.covariances += [tuple((1.0, 0.0, speed**2) for speed in FIRST_SPEED)] * len(boxes)
 
     def keep(self, rows: list[int]) -> None:
         self.values, self.speeds = self.values[rows], self.speeds[rows]
+        self._drifts = self._drifts[rows]
         self.covariances = [self.covariances[row] for row in rows]
 
     def predict(self, seconds: float, camera: Floats | None) -> None:
         """`camera` is the 2×3 similarity that takes the last frame's scene to this one's."""
+        self._drifts[:] = 0
         if camera is not None:
             turn = camera[:, :2]
-            self.values[:, :2] = self.values[:, :2] @ turn.T + camera[:, 2]
+            shifts = self.values[:, :2] @ turn.T + camera[:, 2] - self.values[:, :2]
+            self._drifts = shifts / seconds
+            # What covers a word may fill the picture, and pass for the camera's motion.
+            held = np.array([each is _HELD for each in self.covariances], bool)
+            shifts[held & ~self._are_slow(self._drifts)] = 0
+            self.values[:, :2] += shifts
             self.speeds[:, :2] = self.speeds[:, :2] @ turn.T
             self.values[:, 2:4] += math.log(math.hypot(*turn[0]))
             self.values[:, 4] += math.atan2(turn[1, 0], turn[0, 0])
@@ -80,9 +89,9 @@ class BoxFilters:
         self.values[rows, 4] = wrapped(self.values[rows, 4] + flips)
 
     def are_standing(self) -> NDArray[np.bool_]:
-        return np.asarray(
-            np.hypot(*self.speeds[:, :2].T) < STANDING_SPEED * np.exp(self.values[:, 3])
-        )
+        """In the scene, or in the picture."""
+        speeds = self.speeds[:, :2]
+        return self._are_slow(speeds) | self._are_slow(speeds + self._drifts)
 
     def hold(self, row: int) -> None:
         """Keeps a word that is not seen in its place in the scene."""
@@ -91,6 +100,9 @@ class BoxFilters:
     def reset(self, row: int, box: Floats) -> None:
         """For another text in the same place."""
         self.values[row], self.speeds[row, 2:] = _measured(box[None])[0], 0
+
+    def _are_slow(self, speeds: Floats) -> NDArray[np.bool_]:
+        return np.asarray(np.hypot(*speeds.T) < STANDING_SPEED * np.exp(self.values[:, 3]))
 
 
 def _measured(boxes: Floats) -> Floats:

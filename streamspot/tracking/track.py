@@ -52,6 +52,7 @@ class Track:
         self.surroundings: Floats | None = None  # when it was last read whole
         self.is_covered = self.is_at_edge = False
         self._open_time = -math.inf  # when a reading was last open-ended
+        self._piece_time = -math.inf  # when such a one was only a piece of its text
         self._run_on_time = -math.inf  # and when one had it as a piece of a longer code
         self.vote = TextVote()
         self._candidate: _Candidate | None = None
@@ -86,6 +87,10 @@ class Track:
         extra = len(key_of(reading.text)) - len(self.key)
         return not extra or (extra > 0 and not self.id) or self.confidence < SURE_AFTER_WAIT
 
+    def is_in_doubt(self, time: float) -> bool:
+        """Whether it is not seen in this frame, or has last been read as something else."""
+        return self.confirmed_time < time or self._candidate is not None
+
     def give_up(self) -> None:
         """For a text in whose place another word stands."""
         self.confirmed_time = self._covered_time = -math.inf
@@ -104,10 +109,12 @@ class Track:
 
     def is_trustworthy(self, time: float, needed: int) -> bool:
         """It waits for a better view for as long as its view has lately been getting better."""
-        tally = self.vote.tally(self.key)
-        if self.vote.count < needed or (tally.count < needed and self.vote.count < 2 * needed):
+        # A text that the vote has put together, and no frame gave, needs twice the readings.
+        if (self.vote.tally(self.key).count or self.vote.count // 2) < needed:
             return False
-        is_unseen = self.last_time < time and not self.is_covered
+        is_unseen = (
+            max(self.last_time, self._open_time + IN_VIEW_SECONDS) < time and not self.is_covered
+        )
         is_leaving = self.confirmed_time < time if self.is_at_edge else is_unseen
         waited = math.inf if is_leaving else self._unimproved(time)
         if not is_leaving and (self.is_covered or self._may_go_on(time, time - self._since)):
@@ -119,7 +126,7 @@ class Track:
 
     def was_covered_over(self) -> bool:
         """Whether something was seen to move onto it. A sign that is taken away goes at once."""
-        return self.is_covered and self._open_time > self.confirmed_time - WAIT_SECONDS
+        return self.is_covered and self._piece_time > self.confirmed_time - WAIT_SECONDS
 
     def is_unsettled(self, time: float) -> bool:
         """Whether it may soon appear or change."""
@@ -163,6 +170,8 @@ class Track:
             self.confirmed_time = self.last_time
         if reading.open_ended:
             self._open_time = self.last_time
+            if is_piece(key, self.key):
+                self._piece_time = self.last_time
         if cut_off:
             self._since = self.last_time
         if reading.carried or cut_off or runs_on:
@@ -215,7 +224,7 @@ class Track:
     def _has_won(self, rival: _Candidate, time: float) -> bool:
         key, known, lasted = rival.vote.key, self.key, time - rival.since + 1e-6
         new, usual = rival.vote.tally(key).confidence, self.vote.tally(known).confidence
-        if self.is_covered and is_piece(key, known):
+        if self.was_covered_over() and is_piece(key, known):
             return False
         if self.id and self.is_gone(time, stays=True):
             return rival.vote.confidence(key) >= SURE_AFTER_WAIT and self.last_time == time

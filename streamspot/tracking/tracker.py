@@ -138,7 +138,9 @@ class Tracker:
         if partial:
             places[rows[partial]] = whole_boxes(boxes[partial], expected[rows[partial]])
             lengths = np.sort([boxes[partial, 2], expected[rows[partial], 2]], axis=0)
-            weights[partial] = lengths[0] / lengths[1]
+            told = np.array([tracks[index].id is not None for index in partial])
+            stays = told & self._filters.are_standing()[rows[partial]]
+            weights[partial] = ~stays * lengths[0] / lengths[1]
         self._look(spotted, picture, dict(zip(rows.tolist(), readings, strict=True)), places)
         cut_off = is_cut_off(boxes, *size).tolist()
         for track, reading, cut in zip(tracks, readings, cut_off, strict=True):
@@ -216,6 +218,10 @@ class Tracker:
                 track.is_covered = is_covered
 
     def _gone(self) -> list[Track]:
+        if all(
+            track.confirmed_time == self._time and not track.is_covered for track in self.tracks
+        ):
+            return []
         gone, standing = [], self._filters.are_standing().tolist()
         for row, track in enumerate(self.tracks):
             stays = standing[row] and not track.is_at_edge
@@ -263,8 +269,7 @@ class Tracker:
         """A new text ends its own pieces, and the words that it has overwritten."""
         track = self.tracks[row]
         for other in self._sharing(row):
-            is_overwritten = other.confirmed_time < self._time and not other.is_covered
-            if is_overwritten or is_piece(other.key, track.key):
+            if other.is_in_doubt(self._time) or is_piece(other.key, track.key):
                 other.give_up()
 
     def _join_lines(self) -> None:
