@@ -29,26 +29,23 @@ class CachedWord:
     readings: int = 0  # the tries that were legible
     streak: int = 0  # of equal readings
     stood: int = 0  # frames for which it has moved only with the camera
-    recent: tuple[tuple[float, Reading], ...] = ()  # its last readings, with their times
     look: Floats | None = None  # its template with room at its ends, while the picture is still
     noise: float = 0.0  # the largest change in that which left its text the same
 
-    def take(self, time: float, reading: Reading) -> None:
+    def take(self, reading: Reading) -> None:
         if reading.text != self.reading.text:
             if self.streak >= MIN_READINGS:  # a settled word starts again
                 self.tries = self.readings = 0
             self.streak, self.noise = 0, 0.0
         self.reading, self.look = reading, None
-        self.recent = (*self.recent[1 - MIN_READINGS :], (time, reading))
         self._count(reading)
 
     def take_earlier(self, time: float, reading: Reading) -> None:
         self.reading.earlier = ((time, reading), *self.reading.earlier)
-        self.recent = (*self.reading.earlier, self.recent[-1])
         self._count(reading)
 
     def carried_to(self, box: Floats) -> Reading:
-        return replace(self.reading, box=box, carried=True, earlier=self.recent)
+        return replace(self.reading, box=box, carried=True, earlier=())
 
     def is_legible(self) -> bool:
         return self.reading.confidence >= LEGIBLE

@@ -125,7 +125,7 @@ class BoxPropagator:
                 )
             else:
                 self._words.append(CachedWord(reading, template, stamp.time, edge))
-            self._words[-1].take(stamp.time, reading)
+            self._words[-1].take(reading)
         self._look_back([word for word in self._words if word.lacks_readings()])
         self._since_keyframe.clear()
         return readings
@@ -162,7 +162,7 @@ class BoxPropagator:
         for word, found in zip(young, self._read_now(young, picture), strict=True):
             readings += found
             if len(found) == 1:
-                word.take(picture.stamp.time, found[0])
+                word.take(found[0])
                 self._words.append(word)
         return readings
 

@@ -28,9 +28,7 @@ class Reading:
     carried: bool = False  # moved here from an earlier frame, not read again
     open_ended: bool = False  # in video, it may go on behind something or beyond the frame
     in_company: bool = False  # other words were read in the same box
-    earlier: tuple[
-        tuple[float, "Reading"], ...
-    ] = ()  # in skipped frames, or if carried, its last few
+    earlier: tuple[tuple[float, "Reading"], ...] = ()  # times and readings of it in skipped frames
 
     @property
     def merit(self) -> float:

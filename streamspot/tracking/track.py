@@ -77,8 +77,7 @@ class Track:
 
     def see(self, reading: Reading, time: float, cut_off: bool) -> None:
         """Only a new reading votes, and none that the frame's edge has cut off."""
-        # A word that is carried is not read again soon, so a new track takes its last readings.
-        for then, earlier in () if reading.carried and self.sightings else reading.earlier:
+        for then, earlier in reading.earlier:
             self._see(earlier, then, cut_off=False)
         self._see(reading, time, cut_off)
 
@@ -93,7 +92,7 @@ class Track:
 
     def give_up(self) -> None:
         """For a text in whose place another word stands."""
-        self.confirmed_time = self._covered_time = -math.inf
+        self.confirmed_time = self._covered_time = self._piece_time = -math.inf
 
     def settle(self, time: float, needed: int) -> str | None:
         """Ends a frame. Returns the text before, if another has taken its place."""
@@ -230,13 +229,13 @@ class Track:
             return rival.vote.confidence(key) >= SURE_AFTER_WAIT and self.last_time == time
         if key in known and _letters(key) < _letters(known):
             return False  # as 10 after 100: a box may be short, so the old text has to run out
-        likeness = fuzz.partial_ratio(key, known) / 100
-        if likeness >= PART_LIKENESS and self._may_go_on(time, lasted):
+        if fuzz.partial_ratio(key, known) >= 100 * PART_LIKENESS and self._may_go_on(time, lasted):
             return False
         if is_misreading(key, known) and not is_much_longer(key, known):
             return (
                 new >= min(usual + 0.1, max(CLEAR, usual - 0.03)) and lasted >= 2 * CHANGE_SECONDS
             )
+        likeness = 1 if is_number(key) else (fuzz.ratio(key, known) / 100) ** 2
         return lasted >= CHANGE_SECONDS + FAINTER_COST * likeness * max(usual - new - 0.03, 0)
 
 

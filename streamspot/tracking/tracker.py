@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import compress, count
 from operator import is_
 from statistics import median_low
 from typing import Generic, Literal, TypeVar
@@ -12,6 +12,7 @@ from typing import Generic, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from streamspot.entries import is_code
 from streamspot.geometry import Floats, areas, intersections, quads_of
 from streamspot.keyframes.frame_edge import is_cut_off
 from streamspot.keyframes.tuning import MIN_READINGS
@@ -75,16 +76,14 @@ class Tracker:
         self._filters.predict(min(time - self._time, MAX_STEP_SECONDS), spotted.camera.matrix)
         self._time = time
         self._see(spotted, picture)
-        changes, at_edge = [], is_cut_off(self.boxes(), *size).tolist()
-        for row, track in enumerate(self.tracks):
-            track.is_at_edge = at_edge[row]
-            if (previous := track.settle(time, needed)) is not None:
-                self._filters.reset(row, track.last_box)
-                if track.id:
-                    changes.append(TrackEvent("changed", track, previous))
-                    self._displace(row)
-        appeared = self._announce(needed)
-        news = changes + [TrackEvent("appeared", track) for track in appeared]
+        for track, at_edge in zip(
+            self.tracks, is_cut_off(self.boxes(), *size).tolist(), strict=True
+        ):
+            track.is_at_edge = at_edge
+        news = self._changes(self.tracks, needed) + self._announce(needed)
+        told = {event.track for event in news}
+        displaced = [other for event in news for other in self._displaced_by(event.track)]
+        news += self._changes([t for t in dict.fromkeys(displaced) if t not in told], needed)
         told = {event.track for event in news}
         events += self._end([track for track in self._gone() if track not in told], "unseen")
         if news:
@@ -182,7 +181,7 @@ class Tracker:
                 fits = track is not owner and key != owner.key and is_piece(track.key, key)
             else:
                 fits = is_piece(key, track.key)
-            if fits and track.id:
+            if fits and (track.id or (is_code(track.key) and track.confidence >= SURE_AFTER_WAIT)):
                 track.last_time = track.confirmed_time = self._time
                 taken.add(column)
         left = {index: reading for index, reading in enumerate(readings) if index not in taken}
@@ -244,33 +243,47 @@ class Tracker:
             self._filters.keep(rows)
         return events
 
-    def _announce(self, needed: int) -> list[Track]:
-        appeared, doubles = [], []
-        for row, track in enumerate(self.tracks):
+    def _changes(self, tracks: list[Track], needed: int) -> list[TrackEvent[Track]]:
+        events = []
+        for track in tracks:
+            if (previous := track.settle(self._time, needed)) is not None:
+                self._filters.reset(self.tracks.index(track), track.last_box)
+                events += [TrackEvent("changed", track, previous)] if track.id else []
+        return events
+
+    def _announce(self, needed: int) -> list[TrackEvent[Track]]:
+        events, doubles = [], []
+        for track in self.tracks:
             if track.id or not track.is_trustworthy(self._time, needed):
                 continue
-            others = self._sharing(row)
+            others = self._sharing(track)
             if any(is_double(track.key, other.key) for other in others):
                 doubles.append(track)
             elif track.confidence >= SURE_AT_ONCE or not any(o.is_covered for o in others):
                 track.id = next(self._ids)
-                appeared.append(track)
-                self._displace(row)
+                events.append(TrackEvent("appeared", track))
         self._end(doubles)  # or they would take their word's readings
-        return appeared
+        return events
 
-    def _sharing(self, row: int) -> list[Track]:
+    def _sharing(self, track: Track) -> list[Track]:
         """The announced words in the same place."""
         boxes = self.boxes()
-        rows = np.flatnonzero(_overlapping(boxes[[row]], boxes)).tolist()
-        return [self.tracks[other] for other in rows if other != row and self.tracks[other].id]
+        overlaps = _overlapping(boxes[[self.tracks.index(track)]], boxes)[0].tolist()
+        return [
+            other for other in compress(self.tracks, overlaps) if other.id and other is not track
+        ]
 
-    def _displace(self, row: int) -> None:
-        """A new text ends its own pieces, and the words that it has overwritten."""
-        track = self.tracks[row]
-        for other in self._sharing(row):
-            if other.is_in_doubt(self._time) or is_piece(other.key, track.key):
+    def _displaced_by(self, track: Track) -> list[Track]:
+        """A new text ends its own pieces and the words that it has overwritten. Returns the
+        latter, since one may have a new text of its own."""
+        overwritten = []
+        for other in self._sharing(track):
+            if is_piece(other.key, track.key):
                 other.give_up()
+            elif other.is_in_doubt(self._time):
+                other.give_up()
+                overwritten.append(other)
+        return overwritten
 
     def _join_lines(self) -> None:
         """Gives each word its line. Neighbours count even if a frame short of being announced."""

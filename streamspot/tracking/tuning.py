@@ -42,6 +42,7 @@ DOUBLE_OVERLAP = 0.4  # of the smaller box
 
 # The vote
 MAX_SPELLINGS = 8
+PIECE_WEIGHT = 0.05  # of a piece of a much longer reading that is about as sure
 NO_TEXT_VOTES = 1.0  # so that a few weak readings are not unanimous
 VOTE_CALIBRATION = (-2.61, 0.42, 4.27)  # from `python -m benchmarks.tracking FOLDER --fit`
 
@@ -53,7 +54,7 @@ NEIGHBOUR_CONFIDENCE = 0.4  # of a word that is not yet announced, to count in a
 
 # `changed` needs a new text that lasts.
 CHANGE_SECONDS = 0.15
-FAINTER_COST = 3.0  # seconds more, times its likeness to the old one and its lack of confidence
+FAINTER_COST = 2.0  # seconds more, times its likeness to the old one and its lack of confidence
 
 # `lost`
 UNSEEN_SECONDS = 1.25  # so that a word behind a passing pole keeps its id

@@ -9,8 +9,14 @@ from rapidfuzz.distance import Levenshtein
 from streamspot.geometry import Floats
 from streamspot.spotting.readings import Reading, logistic, logit
 from streamspot.text import folded, is_number, plain
-from streamspot.tracking.spellings import is_piece, key_of
-from streamspot.tracking.tuning import MAX_SPELLINGS, NO_TEXT_VOTES, OPEN_WEIGHT, VOTE_CALIBRATION
+from streamspot.tracking.spellings import is_much_longer, is_piece, key_of
+from streamspot.tracking.tuning import (
+    MAX_SPELLINGS,
+    NO_TEXT_VOTES,
+    OPEN_WEIGHT,
+    PIECE_WEIGHT,
+    VOTE_CALIBRATION,
+)
 
 
 @dataclass(slots=True)
@@ -80,9 +86,13 @@ class TextVote:
         """A piece of a longer reading is no vote against it, so it counts for little."""
         weights = {}
         for key, tally in self._tallies.items():
-            wholes = (k for k, t in self._tallies.items() if t.weight > 0.1 * tally.weight)
-            whole = max((len(k) for k in wholes if is_piece(key, k)), default=len(key))
-            weights[key] = tally.weight * (len(key) / whole) ** 4
+            share = 1.0
+            for whole, other in self._tallies.items():
+                if other.weight > 0.1 * tally.weight and is_piece(key, whole):
+                    is_clear = other.confidence > tally.confidence - 0.1
+                    is_scrap = is_clear and is_much_longer(whole, key)
+                    share = min(share, PIECE_WEIGHT if is_scrap else (len(key) / len(whole)) ** 4)
+            weights[key] = tally.weight * share
         return weights
 
     def _best_of(self, key: str) -> Reading:

@@ -14,6 +14,8 @@ from streamspot.spotting.text.lookalikes import settled
 from streamspot.spotting.tuning import SPACE_PITCH, SURE_SPACE, WIDE_PITCH, WIDE_SPACE_PITCH
 from streamspot.spotting.weights import Description
 
+CLOCKWISE_ARROWS = ("→", "↓", "←", "↑")
+
 
 class Transcriber:
     """Knows the weights' alphabet and calibration."""
@@ -36,9 +38,20 @@ class Transcriber:
             if "-" in text and _is_column(word):  # a stroke along a column is an upright one
                 text = text.replace("-", "I")
             word.text = self._spellings.get(text) or as_written(text)
+            if len(words) == 1 and word.text in CLOCKWISE_ARROWS:
+                _set_upright(word)
             word.in_company = len(words) > 1
             word.calibrate(self.calibration)
         return words
+
+
+def _set_upright(arrow: Reading) -> None:
+    """A lone arrow is a valid word in any direction, so it is told as the picture shows it."""
+    turns = round(float(arrow.box[4]) / (math.pi / 2))
+    arrow.text = CLOCKWISE_ARROWS[(CLOCKWISE_ARROWS.index(arrow.text) + turns) % 4]
+    arrow.box[4] -= turns * math.pi / 2
+    if turns % 2:
+        arrow.box[2:4] = arrow.box[3], arrow.box[2]
 
 
 def _is_column(word: Reading) -> bool:
