@@ -103,7 +103,8 @@ def test_a_font_and_a_word_list_widen_the_alphabet(data, tmp_path, monkeypatch):
     assert as_written(as_seen("ВЫХОД")) == "ВЫХОД" and as_written("EXIT") == "EXIT"
 
     out = tmp_path / "weights"
-    trainer_for(out, data, words=[tmp_path / "russian.txt"], device="cpu").state.save(out)
+    own = {"fonts": [font(FONT)], "words": [tmp_path / "russian.txt"]}
+    trainer_for(out, data, **own, device="cpu").state.save(out)
     assert [word.text for word in Spotter(out, "cpu")(sign("Hotel"))] == ["Hotel"]
 
 
