@@ -100,3 +100,12 @@ def test_a_sign_gives_up_a_value_that_has_gone_out():
 def test_a_subscriber_hears_of_a_sign_that_holds_its_word():
     events = streamed([panel(backdrop(), ["STOP", "HERE"], 200)] * 12, unit="sign")
     assert [len(_TextFilter(text)(events[0])) for text in ("stop", "stop here", "top")] == [1, 1, 0]
+
+
+@pytest.mark.parametrize("watchlist", [[], ["no way"]])
+def test_a_sign_that_still_waits_at_the_end_is_told(tmp_path, watchlist):
+    frames = [panel(backdrop(), ["NO WAY"], left) for left in range(476, 463, -1)]
+    clip = write_video(tmp_path / "a.mp4", frames)
+    events = list(watch(clip, unit="sign", watchlist=watchlist, crops=tmp_path))
+    assert story(events) == [("appeared", "NO WAY"), ("lost", "NO WAY")]
+    assert events[0].frame == len(frames) - 1 and Image.open(events[1].crop).width > 90

@@ -43,6 +43,8 @@ class Sightings:
                 yield from self._lose(event)
             else:
                 yield from self._tell(event)
+                if event.id in report.late_crops:
+                    self._current[event.id].crop = _shrunk(report.late_crops[event.id])
         for word in report.frame.words if report.frame else ():
             sighting = self._current[word.id]
             sighting.last_time = report.stamp.time

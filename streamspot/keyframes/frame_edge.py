@@ -15,6 +15,7 @@ def is_cut_off(
     cos, sin = np.abs(np.cos(angle)), np.abs(np.sin(angle))
     ends = length / 2 + size * gap
     sides = size * 0.4
-    reach_x = np.maximum(ends * cos, sides * sin + 0.4 * length * cos)
+    # A column beside the edge may be the first letters of some lines.
+    reach_x = np.maximum(ends * cos, (sides + 3 * gap * size) * sin + 0.4 * length * cos)
     reach_y = np.maximum(ends * sin, sides * cos + 0.4 * length * sin)
     return (np.minimum(x, width - x) < reach_x) | (np.minimum(y, height - y) < reach_y)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from streamspot import messages
 
 if TYPE_CHECKING:
-    from streamspot.geometry import Floats
+    from streamspot.geometry import Floats, Pixels
     from streamspot.sources.frame import SourceFrame, Stamp
     from streamspot.sources.health import Health
 
@@ -29,6 +29,8 @@ class Report:
     )  # boxes of words at their best so far
     events_so_far: int = 0
     ended: bool = False
+    # Of signs that waited until a cut or the end, and so appear and are lost in this report.
+    late_crops: dict[int, "Pixels"] = field(default_factory=dict)
 
     @property
     def live(self) -> bool:

@@ -9,9 +9,9 @@ import numpy as np
 from msgspec.structs import asdict
 
 from streamspot import messages
-from streamspot.geometry import Floats, quad_points, quads_of
+from streamspot.geometry import Floats, Pixels, quad_points, quads_of
 from streamspot.keyframes.video_spotter import FrameReadings
-from streamspot.outputs.files.crops import crop_name
+from streamspot.outputs.files.crops import crop_name, upright_crop
 from streamspot.outputs.output import Report
 from streamspot.sources.frame import Picture, Stamp
 from streamspot.tracking.signs import SignTrack, SignTracker
@@ -44,6 +44,7 @@ class EventBuilder:
         self._tracker, self._watchlist, self._unmatched = Tracker(), watchlist, unmatched
         self._signs = SignTracker(self._tracker) if unit == "sign" else None
         self._events = self._frames = 0
+        self._before: Picture | None = None  # the last frame, while signs may wait
         self._crops = Path(crops).absolute() if crops else None
         self._matches: dict[Subject, tuple[messages.Match, ...]] = {}  # of those told so far
         self._tried: dict[Subject, tuple[object, ...]] = {}
@@ -78,7 +79,18 @@ class EventBuilder:
             for track in tracks
             if track.is_at_its_clearest(stamp.time) or track in fresh
         }
-        return Report(report.source, report.run, stamp, events, frame, words, clearer, self._events)
+        late, self._before = self._late_crops(changes), picture if self._signs else None
+        return Report(
+            report.source,
+            report.run,
+            stamp,
+            events,
+            frame,
+            words,
+            clearer,
+            self._events,
+            late_crops=late,
+        )
 
     def close(self, reason: messages.Reason = "ended", ended: bool = True) -> Report:
         """Loses every word. More frames may follow, as when a camera returns."""
@@ -87,13 +99,24 @@ class EventBuilder:
         if self._watchlist:
             changes = self._watched(self._watchlist, changes, [])
         events = [self._event(item, reason) for item in changes]
-        return replace(self._report, events=events, events_so_far=self._events, ended=ended)
+        late, self._before = self._late_crops(changes), None
+        return replace(
+            self._report, events=events, events_so_far=self._events, ended=ended, late_crops=late
+        )
+
+    def _late_crops(self, changes: Changes) -> dict[int, Pixels]:
+        signs = [item.track for item in _brief_losses(changes)]
+        if not (signs and self._before):
+            return {}
+        return {sign.id or 0: upright_crop(self._before.rgb(), sign.last_box) for sign in signs}
 
     def _watched(
         self, watchlist: Watchlist, changes: Changes, tracks: Sequence[Subject]
     ) -> Changes:
         """A word appears once it is on the watchlist, and is then followed until it is lost."""
         told = [item for item in changes if item.track in self._matches]
+        endings = _brief_losses(changes)
+        tracks = [*(item.track for item in endings), *tracks]
         tried, self._tried = self._tried, {}
         for track in tracks:
             words, places = track.context()
@@ -106,7 +129,7 @@ class EventBuilder:
                 # A phrase that has lost a word still explains why the others were reported.
                 if matches or any(item.track is track for item in told):
                     self._matches[track] = matches
-        return told
+        return told + [item for item in endings if item.track in self._matches]
 
     def _words(self, tracks: Sequence[Subject], boxes: Floats) -> list[messages.TrackedWord]:
         stamp = self._report.stamp
@@ -148,3 +171,9 @@ class EventBuilder:
             reason=change.reason or reason,
             crop=str(self._crops / name) if self._crops else None,
         )
+
+
+def _brief_losses(changes: Changes) -> list[TrackEvent[Subject]]:
+    """A sign that has waited until a cut or the end appears and is lost at once."""
+    new = {item.track for item in changes if item.kind == "appeared"}
+    return [item for item in changes if item.kind == "lost" and item.track in new]

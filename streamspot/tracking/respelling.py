@@ -12,12 +12,12 @@ from streamspot.tracking.tuning import FIT_CALIBRATION
 # The odds of mistaking one for another, however sure the reader is. Many typefaces have one shape
 # for each of the first groups.
 LOOKALIKES = (
-    dict.fromkeys(["0O", "1I"], 0.2)
-    | dict.fromkeys(["0D", "0Q", "OD", "OQ", "8B", "5S", "2Z", "1L"], 0.01)
+    dict.fromkeys(["0O", "1I"], 0.6)
+    | dict.fromkeys(["0D", "0Q", "OD", "OQ", "8B", "5S", "2Z", "1L"], 0.1)
     | dict.fromkeys(["6G", "4A", "7T", "1T", "4L", "MN", "MH", "UV"], 0.0)  # only when in doubt
 )
 SEPARATORS, SEPARATOR_ODDS = " -.", 0.9
-MIN_ODDS, MAX_LENGTH, MAX_STEPS = 0.003, 24, 100
+MIN_ODDS, MAX_LENGTH, MAX_STEPS = 0.02, 24, 100
 
 
 class Fit(NamedTuple):

@@ -79,6 +79,7 @@ class SignTracker:
         self._signs: list[SignTrack] = []
         self._news: dict[Track, float] = {}  # since when each has had a text that no sign has
         self._places = RecentPlaces()
+        self._waiting: list[list[Track]] = []  # the words of signs that may not be whole yet
         self._illegible = np.zeros((0, 5), np.float32)  # what the last search could not read
 
     def update(
@@ -86,16 +87,19 @@ class SignTracker:
     ) -> list[TrackEvent[SignTrack]]:
         """Takes what the tracker made of this picture."""
         time = picture.stamp.time
-        self._places.add(time, dict(zip(self._words.tracks, self._words.boxes(), strict=True)))
-        self._news |= {event.track: time for event in events}
-        self._news = {word: since for word, since in self._news.items() if word in self._places.now}
+        self._news |= {event.track: time for event in events if event.kind != "lost"}
         result = self.lose(events)
+        self._places.add(time, dict(zip(self._words.tracks, self._words.boxes(), strict=True)))
+        self._news = {word: since for word, since in self._news.items() if word in self._places.now}
+        self._waiting = []
         if spotted.searched:
             self._illegible = boxes_in(self._words.unclaimed)
         if any(time - since >= SIGN_SETTLE_SECONDS - 1e-6 for since in self._news.values()):
             for words, has_more in self._groups(picture):
                 if self._is_whole(words, has_more, picture):
                     result += self._report(words, time)
+                else:
+                    self._waiting.append(words)
         for sign in self._signs:
             if seen := [word for word in _by_id(sign.members) if word.last_time == time]:
                 sign.last_time = time
@@ -109,6 +113,11 @@ class SignTracker:
             e.track: e.reason for e in events if e.kind == "lost"
         }
         result = []
+        told = {word for sign in self._signs for word in sign.members} if reasons else set()
+        for words in self._waiting if reasons else ():  # at a cut or the end, no better view comes
+            if told.isdisjoint(words) and all(word in reasons for word in words if word.id):
+                result += self._report(words, max(word.last_time for word in words))
+        self._waiting = []
         for sign in self._signs if reasons else ():
             gone = [word for word in reasons if word in sign.members]
             sign.members.difference_update(gone)

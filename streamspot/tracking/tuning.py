@@ -44,7 +44,7 @@ DOUBLE_OVERLAP = 0.4  # of the smaller box
 MAX_SPELLINGS = 8
 PIECE_WEIGHT = 0.05  # of a piece of a much longer reading that is about as sure
 NO_TEXT_VOTES = 1.0  # so that a few weak readings are not unanimous
-VOTE_CALIBRATION = (-2.61, 0.42, 4.27)  # from `python -m benchmarks.tracking FOLDER --fit`
+VOTE_CALIBRATION = (-3.07, 1.0, 3.76)  # from `python -m benchmarks.tracking FOLDER --fit`
 
 # `appeared` comes at once when sure, and after a wait for a better view when less so.
 SURE_AT_ONCE, SURE_AFTER_WAIT, WAIT_SECONDS = 0.85, 0.5, 0.5
@@ -63,7 +63,7 @@ UNANNOUNCED_SECONDS = 0.4  # nobody has heard of it, so it can go sooner
 IN_VIEW_SECONDS = 0.15  # a word missed for a frame or two is still shown
 
 # Watchlists
-FIT_CALIBRATION = (0.46, 0.44)  # from `python -m benchmarks.patterns DATA`
+FIT_CALIBRATION = (-0.25, 0.57)  # from `python -m benchmarks.patterns DATA`
 
 # Signs
 SIGN_SETTLE_SECONDS = 0.1  # without news from any word, since they are announced frames apart

@@ -49,6 +49,7 @@ class CropSaver(Output):
         if picture:
             for word, box in report.clearer.items():
                 self._best[report.source, word] = upright_crop(picture.rgb(), box)
+        self._best |= {(report.source, word): crop for word, crop in report.late_crops.items()}
         for event in report.events:
             if isinstance(event, Appeared | Lost):
                 take = self._best.pop if isinstance(event, Lost) else self._best.__getitem__

@@ -37,6 +37,7 @@ TALL_COLOURS = [(WHITE, ink) for ink in (NAVY, NAVY, NAVY, BLACK, BLACK, RED, GR
 RARE_COLOURS = [(BLACK, WHITE), (BLUE, WHITE), (RED, WHITE), (GREEN, WHITE), (YELLOW, NAVY)]
 RARE_COLOURS += [(WHITE, RED), (BLACK, YELLOW)]
 SURROUND = 12  # of the vehicle, around the plate
+PITCH_SAMPLE = "H08A"  # characters of the usual width
 
 
 def plate(typesetter: Typesetter, rng: Rng) -> Patch:
@@ -114,12 +115,12 @@ def _lettering(
 ) -> list[tuple[Pixels, list[tuple[int, int]]]]:
     """Each row's ink, and the start and width of the room for each of its emblems."""
     kind: FontKind = "plate" if rng.random() < 0.68 else "letters"
-    font = typesetter.font_for("".join(texts).replace("*", ""), kind, rng)
+    font = typesetter.font_for("".join(texts).replace("*", "") + PITCH_SAMPLE, kind, rng)
     style = Style(
         font, rng.randint(-2, 2) if kind == "plate" else rng.randint(0, 4), rng.randint(-2, 9)
     )
     pitch = CAP_HEIGHT * (rng.uniform(0.4, 0.6) if tall else rng.uniform(0.52, 0.85))
-    stretch = min(pitch / (typesetter.length("H08A", style) / 4), 1.25)
+    stretch = min(pitch / (typesetter.length(PITCH_SAMPLE, style) / len(PITCH_SAMPLE)), 1.25)
     rows = []
     for text in texts:
         pieces: list[Pixels] = []
