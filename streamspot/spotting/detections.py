@@ -15,7 +15,7 @@ from streamspot.errors import StreamspotError
 from streamspot.geometry import Floats, Pixels
 from streamspot.pixels import MAX_PIXELS, halved
 from streamspot.spotting.engines.engine import CpuEngine, CpuJob, Engine, Job, padded
-from streamspot.spotting.gate import detailed, has_tiny_words, promising
+from streamspot.spotting.gate import detailed, needs_full_search, promising
 from streamspot.spotting.regions import Marks, Search, are_marked, grown, rescaled, room_in
 from streamspot.spotting.text.pieces import Joining, joined
 from streamspot.spotting.tuning import (
@@ -138,7 +138,7 @@ class _Searcher:
         if wanted is not None:
             marks &= wanted
         close = [self._batch(image, level, marks)[0]] if marks.any() else []
-        if close and has_tiny_words(close[0].found[0], forced):
+        if close and needs_full_search(close[0].found[0], forced):
             close = [self._batch(image, level)[0]]
         return [*close, gate, *(self._batch(*each)[0] for each in _shrunk(half, 2 * scale))]
 

@@ -41,7 +41,9 @@ def promising(scores: Floats, found: Floats, cells: tuple[int, ...]) -> Marks:
     return grown(marks.view(bool), GATE_MARGIN)
 
 
-def has_tiny_words(found: Floats, detail: Marks) -> bool:
-    """Those at the limit of what can be read, whose boxes come out worse in a mosaic."""
-    tiny = found[(found[:, 3] < TINY_HEIGHT) & (found[:, 5] > TINY_SCORE)]
-    return bool(are_marked(tiny[:, :2], detail).any())
+def needs_full_search(found: Floats, detail: Marks) -> bool:
+    """Columns, and words at the limit of what can be read, get worse boxes in a mosaic."""
+    sure = found[found[:, 5] > TINY_SCORE]
+    tiny = sure[sure[:, 3] < TINY_HEIGHT]
+    is_column = (np.abs(np.cos(sure[:, 4])) < 0.4) & (sure[:, 2] > 2 * sure[:, 3])
+    return bool(is_column.any() or are_marked(tiny[:, :2], detail).any())

@@ -48,7 +48,10 @@ def pages_for(marks: Marks) -> list[Page] | None:
     border, width, height = (n // CELL for n in (2 * CONTEXT, PAGE_WIDTH, MAX_PAGE_HEIGHT))
     marked, groups = int(np.count_nonzero(marks)), groups_of(marks)
     # A tall piece would leave the page beside it empty, unless there is much else.
-    tallest = min(max(2 * marked // width, MIN_TALLEST // CELL), height)
+    # But a column of letters is found only whole.
+    across, down = (groups[:, 2:] - groups[:, :2]).T
+    column = down[down > 2 * across].max(initial=0) + border
+    tallest = min(max(2 * marked // width, MIN_TALLEST // CELL, int(column)), height)
     spans = np.vstack([groups, np.empty((marked, 4), np.int64)])
     count = cover(marks.copy(), spans, len(groups), border, width - border, tallest - border)
     spans = spans[-count:]
