@@ -67,15 +67,15 @@ def test_k_means_finds_the_sizes_that_words_have():
     np.testing.assert_allclose(fitted_anchors(sizes.repeat(100, 0) * jitter), sizes, rtol=0.02)
 
 
-@pytest.mark.parametrize("architecture", ["fots-rt", "deep-textspotter"])
-def test_it_learns_two_signs_and_its_weights_run(architecture, tmp_path):
+@pytest.mark.parametrize(("architecture", "steps"), [("fots-rt", 170), ("deep-textspotter", 110)])
+def test_it_learns_two_signs_and_its_weights_run(architecture, steps, tmp_path):
     images = {text: sign(text, (128, 64), (x, 32), 24) for text, x in (("EXIT", 56), ("Gate", 72))}
     photos = [
         Photo(cv2.imencode(".png", image[..., ::-1])[1].tobytes(), [quad], [text])
         for (text, image), x in zip(images.items(), (56, 72), strict=True)
         for quad in [[[x - 30, 20], [x + 30, 20], [x + 30, 44], [x - 30, 44]]]
     ]
-    memorise(architecture, photos, 110, tmp_path / "weights")
+    memorise(architecture, photos, steps, tmp_path / "weights")
     clips = [write_video(tmp_path / f"{text}.mp4", [image] * 25) for text, image in images.items()]
     events = story(watch(*clips, model=tmp_path / "weights", device="cpu"))
     # So short a training leaves rough boxes, in which the reader may miss a letter or add one.

@@ -13,6 +13,7 @@ from streamspot.spotting.strip import Strip
 from streamspot.spotting.text.codes import code_lines, merged
 from streamspot.spotting.text.words import Transcriber
 from streamspot.spotting.tuning import (
+    MIN_CONFIDENCE,
     SURE_DIRECTION,
     SURE_READING,
     TALLER,
@@ -87,6 +88,8 @@ class BoxReader:
         for index, words in zip(again, turned, strict=True):
             needed = _merit(best[index])
             if level[index]:
+                if sum(len(word.text) for word in words if word.merit > MIN_CONFIDENCE) < 2:
+                    continue  # too many single letters are another when turned over, or mirrored
                 needed = max(UPRIGHT_BONUS * needed, SURE_READING * (1 - backwards[index]))
             if _merit(words) > needed:
                 best[index] = words
