@@ -69,7 +69,11 @@ def test_the_stand_in_notices_a_missing_wait(gpu, monkeypatch, stream):
     monkeypatch.setattr("streamspot.spotting.engines.cuda_engine.SENT_SHARE", 1)
     batches, spotter = numbered_batches(2), devices.spotter_on("cuda")
     getattr(spotter.engine, stream).wait_event = lambda _: None
-    assert summary(in_flight(spotter, batches)) != on_the_cpu(batches)
+    try:
+        found = summary(in_flight(spotter, batches))
+    except IndexError:  # cells that were never written may name any place
+        found = None
+    assert found != on_the_cpu(batches)
 
 
 def test_known_boxes_are_read_without_the_detector(gpu):
