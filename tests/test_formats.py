@@ -71,6 +71,7 @@ def test_a_doubtful_look_alike_scores_higher_than_a_clear_one():
 @pytest.fixture
 def run_config(tmp_path, monkeypatch):
     def run(name, frames):
+        monkeypatch.chdir(tmp_path)  # the configs save crops
         monkeypatch.setenv("CAMERA_URL", str(write_video(tmp_path / "clip.mp4", frames)))
         (tmp_path / "run.toml").write_text(presets()[name])
         return list(watch(config=tmp_path / "run.toml", publish="tcp://127.0.0.1:*"))
