@@ -3,7 +3,8 @@
     python -m benchmarks.clips OUT DATA [KIND...]
 
 DATA holds the validation folders of the photos and the plates. Even clips go to OUT/tune/KIND, to
-choose settings on, and odd ones to OUT/report/KIND. No photo is in both.
+choose settings on, and odd ones to OUT/report/KIND. No photo is in both. The cars are of
+DATA/plate_photos, which serve only to report.
 """
 
 import sys
@@ -169,19 +170,14 @@ def _plates(data: Path) -> list[tuple[np.ndarray, str]]:
     rows = [line.split("\t") for line in (folder / "labels.tsv").read_text("utf-8").splitlines()]
     names = {text: name for name, text in rows}
     crops = [(read_image(folder / name), text) for text, name in names.items()]
-    return [(c, text) for c, text in crops if c.shape[1] >= max(100, TWO_ROWS_ASPECT * len(c))]
+    wide = [(c, text) for c, text in crops if c.shape[1] >= max(100, TWO_ROWS_ASPECT * len(c))]
+    return [wide[index] for index in np.random.default_rng(0).permutation(len(wide))]
 
 
-def plates(data: Path, number: int, chance: Chance) -> Scene:
-    """A real plate on a car that comes up to a gate, stops, and drives out of the picture."""
-    plate, text = _plates(data)[number * 2 % (len(_plates(data)) // 2 * 2) + number % 2]
-    (height, width), near = plate.shape[:2], chance.uniform(110, 190) / plate.shape[1]
-    car = cv2.copyMakeBorder(
-        plate, *[2 * height] * 2, *[width // 2] * 2, 0, value=chance.uniform(20, 200, 3).tolist()
-    )
-    middle, way = np.divide(car.shape[1::-1], 2), chance.uniform((-250, 130), (250, 220))
-    box = np.array([[*middle, 0.92 * width, 0.75 * height, 0]], np.float32)
-    angle = chance.normal(0, 4)
+def _at_a_gate(car: np.ndarray, box: list[float], text: str, chance: Chance) -> Scene:
+    """The car comes up, stops, and drives out of the picture. `box` is its plate's."""
+    near, middle = chance.uniform(100, 175) / box[2], np.array(box[:2])
+    way, angle = chance.uniform((-250, 130), (250, 220)), chance.normal(0, 4)
 
     def view(time: float) -> np.ndarray:
         progress = min(time, 0) + max(time - 0.4, 0) ** 2 * 2
@@ -189,16 +185,37 @@ def plates(data: Path, number: int, chance: Chance) -> Scene:
         matrix[:, 2] += np.divide(SIZE, 2) - middle + way * progress / (1 + 2 * (time < 0))
         return matrix
 
-    return Scene(_backdrop(chance), [Layer(car, Labels(quads_of(box), [text]), view)])
+    labels = Labels(quads_of(np.array([[*box, 0]], np.float32)), [text])
+    return Scene(_backdrop(chance), [Layer(car, labels, view)])
 
 
-KINDS = {pans: 48, windows: 20, approaches: 20, boards: 16, signs: 24, plates: 80}
+def plates(data: Path, number: int, chance: Chance) -> Scene:
+    """A real plate's crop on a plain car."""
+    plate, text = _plates(data)[number]
+    height, width = plate.shape[:2]
+    car = cv2.copyMakeBorder(
+        plate, *[2 * height] * 2, *[width // 2] * 2, 0, value=chance.uniform(20, 200, 3).tolist()
+    )
+    middle = np.divide(car.shape[1::-1], 2).tolist()
+    return _at_a_gate(car, [*middle, 0.92 * width, 0.75 * height], text, chance)
+
+
+def cars(data: Path, number: int, chance: Chance) -> Scene:
+    """A photo of a real car."""
+    rows = (data / "plate_photos/plates.tsv").read_text("utf-8").splitlines()
+    name, *place, text = rows[number].split("\t")
+    left, top, width, height = map(float, place)
+    box = [left + width / 2, top + height / 2, width, height]
+    return _at_a_gate(read_image(data / "plate_photos" / name), box, text, chance)
+
+
+KINDS = {pans: 48, windows: 20, approaches: 20, boards: 16, signs: 24, plates: 80, cars: 50}
 
 
 def main(out: Path, data: Path, names: list[str]) -> None:
     for kind, count in KINDS.items():
         for number in range(count if kind.__name__ in names or not names else 0):
-            folder = out / ("tune", "report")[number % 2] / kind.__name__
+            folder = out / ("report" if number % 2 or kind is cars else "tune") / kind.__name__
             folder.mkdir(parents=True, exist_ok=True)
             chance = np.random.default_rng(number)
             film(kind(data, number, chance), chance, folder / f"clip{number:03}.mp4")

@@ -77,8 +77,9 @@ def _direction(text: str) -> str:
 
 def _qualifies_a_number(mark: str) -> bool:
     kind = unicodedata.category(mark)
-    # A bar counts as mathematics, but in a scene it is the edge of something.
-    return (kind in ("Sc", "Sm", "So", "Pd") and mark != "|") or mark in _UNITS_FILED_AS_PUNCTUATION
+    # These count as mathematics, but in a scene they are lines, and alter no value.
+    is_sign = kind in ("Sc", "Sm", "So", "Pd") and mark not in "|="
+    return is_sign or mark in _UNITS_FILED_AS_PUNCTUATION
 
 
 def _figures(code: str) -> str:

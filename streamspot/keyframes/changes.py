@@ -38,8 +38,8 @@ def with_whole_words(marks: Marks, words: Floats, cut: Floats) -> Marks:
 
 
 def are_within(boxes: Floats, marks: Marks) -> NDArray[np.bool_]:
-    """Which words a search of the marks has seen whole."""
-    corners = quads_of(boxes).reshape(-1, 2)
+    """Which words a search of the marks has seen whole. A loose box may reach beyond them."""
+    corners = quads_of(boxes * np.array([1, 1, 1, 0.6, 1], np.float32)).reshape(-1, 2)
     return np.asarray(are_marked(corners, marks).reshape(-1, 4).all(axis=1))
 
 

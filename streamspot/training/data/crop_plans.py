@@ -20,7 +20,7 @@ from streamspot.training.synthesis.rng import Rng
 from streamspot.training.synthesis.typeset import Lines, Style, Typesetter
 
 EMPTY_SHARE, UNREAD_SHARE = 0.012, 0.01
-RARE_SHARE = 0.3  # of written words
+RARE_SHARE = 0.2  # of written words
 SHORT_WORDS = "a an at be by do in is it of on or to up no the for and not".split()  # noqa: SIM905
 TURNED_SHARE, MIRRORED_SHARE = 0.02, 0.035
 VALID_WHEN_TURNED = set("0689HIMNOSWXZbdlnopqsuxz1.,'-:/|()[]<>=+*#%$ ←↑→↓")

@@ -23,8 +23,8 @@ CROP_COLUMNS, TILE_AREA = 16_000, 16 * 192 * 256
 
 @dataclass(frozen=True)
 class Mix:
-    real_crops: float = 0.42
-    object_crops: float = 0.22
+    real_crops: float = 0.28
+    object_crops: float = 0.24
     signed_tiles: float = 0.26
     patched_tiles: float = 0.2  # with a drawn object or a real crop
     own_fonts: float = 0.4

@@ -69,10 +69,10 @@ class _Digits:
 
     @classmethod
     def random(cls, rng: Rng) -> "_Digits":
-        width, thickness = rng.uniform(9, 22), rng.log_uniform(1.6, 5)
+        width, thickness = rng.uniform(9, 26), rng.log_uniform(1.6, 5)
         thickness = min(thickness, 0.36 * width)
         slant = rng.choice([0, 0.1, 0.17]) * rng.uniform(0.5, 1.5)
-        point = max(0.9, thickness * rng.uniform(0.33, 0.7))
+        point = max(0.7, thickness * rng.uniform(0.25, 0.7))
         spacing = max(rng.uniform(3, 10), 2 * point + 1)
         room = rng.choice([0, 0, 0, 3, 7])
         return cls(width, thickness, rng.uniform(-0.3, 1.2), spacing, slant, point, room)
@@ -116,9 +116,9 @@ def display(typesetter: Typesetter, rng: Rng) -> Patch:
         else:
             cells.append(character)
     sizes = [1.0] * len(cells)
-    if "." in text[-3:] and rng.random() < 0.35:
+    if "." in text[-3:] and rng.random() < 0.4:
         decimals = len(text.partition(".")[2])
-        sizes[-decimals:] = [rng.uniform(0.48, 0.8)] * decimals
+        sizes[-decimals:] = [rng.log_uniform(0.36, 0.8)] * decimals
     ink = digits.draw(cells, {key: rng.choice(v.split("|")) for key, v in LIT.items()}, sizes)
 
     glows = rng.random() < 0.3
