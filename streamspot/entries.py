@@ -4,7 +4,7 @@ import re
 
 from streamspot.text import is_number, plain
 
-_WITHOUT_SEPARATORS = str.maketrans("", "", " -.·")
+_WITHOUT_SEPARATORS = str.maketrans("", "", " -.:·")
 
 
 def phrasings(entry: str) -> list[list[str]]:

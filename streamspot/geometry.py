@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamspot.messages import Quad
-from streamspot_kernels.quads import corners, shared_areas
+from streamspot_kernels.quads import corners, shared_areas, shared_parts
 
 Floats = NDArray[np.float32]
 Pixels = NDArray[np.uint8]
@@ -55,6 +55,11 @@ def areas(quads: Floats) -> Floats:
 def intersections(quads: Floats, others: Floats) -> Floats:
     """The area [N, M] that each quad shares with each of the others."""
     return np.asarray(shared_areas(_floats(quads), _floats(others)))
+
+
+def overlaps(boxes: Floats, others: Floats, of_larger: bool = False) -> Floats:
+    """[N, M]: the part of the smaller box, or of the larger, that each pair has in common."""
+    return np.asarray(shared_parts(_floats(boxes), _floats(others), of_larger))
 
 
 def quad_points(quads: Floats) -> list[Quad]:

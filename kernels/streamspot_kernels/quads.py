@@ -48,6 +48,20 @@ def shared_areas(quads: NDArray[np.float32], others: NDArray[np.float32]) -> NDA
     return shared
 
 
+@cpu_kernel(brief=True)
+def shared_parts(
+    boxes: NDArray[np.float32], others: NDArray[np.float32], of_larger: bool
+) -> NDArray[np.float32]:
+    """[N, M]: the part of the smaller box, or of the larger, that each pair has in common."""
+    shared: NDArray[np.float32] = shared_areas(corners(boxes), corners(others))
+    for row in range(len(boxes)):
+        for column in range(len(others)):
+            if shared[row, column] > 0:
+                ours, theirs = boxes[row, 2] * boxes[row, 3], others[column, 2] * others[column, 3]
+                shared[row, column] /= max(ours, theirs) if of_larger else min(ours, theirs)
+    return shared
+
+
 @register_jitable
 def _side(start: Points, end: Points, point: Points) -> float:
     """Above zero for a point inside a clockwise polygon with this edge."""

@@ -24,12 +24,10 @@ class Report:
     events: list[messages.AnyEvent] = field(default_factory=list)
     frame: messages.Frame | None = None  # None at a break
     open_words: list[messages.TrackedWord] = field(default_factory=list)  # appeared, and not lost
-    clearer: dict[int, "Floats"] = field(
-        default_factory=dict
-    )  # boxes of words at their best so far
+    clearer: dict[int, "Floats"] = field(default_factory=dict)  # boxes of words at their best
     events_so_far: int = 0
     ended: bool = False
-    # Of signs that waited until a cut or the end, and so appear and are lost in this report.
+    # Of words and signs that are told only when they have gone, from their last frames.
     late_crops: dict[int, "Pixels"] = field(default_factory=dict)
 
     @property

@@ -1,7 +1,7 @@
 """Turns one source's readings into its numbered messages."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,7 +44,7 @@ class EventBuilder:
         self._tracker, self._watchlist, self._unmatched = Tracker(), watchlist, unmatched
         self._signs = SignTracker(self._tracker) if unit == "sign" else None
         self._events = self._frames = 0
-        self._before: Picture | None = None  # the last frame, while signs may wait
+        self._pictures: dict[float, Picture] = {}  # in which words were last seen, by time
         self._crops = Path(crops).absolute() if crops else None
         self._matches: dict[Subject, tuple[messages.Match, ...]] = {}  # of those told so far
         self._tried: dict[Subject, tuple[object, ...]] = {}
@@ -74,12 +74,13 @@ class EventBuilder:
         self._frames += 1
         events = list(map(self._event, changes))
         fresh = {item.track for item in changes if item.kind != "lost"}
+        late = self._late_crops(track for track in fresh if track.last_time < stamp.time)
         clearer = {
             track.id or 0: track.last_box
             for track in tracks
-            if track.is_at_its_clearest(stamp.time) or track in fresh
+            if track.is_at_its_clearest(stamp.time) or (track in fresh and track.id not in late)
         }
-        late, self._before = self._late_crops(changes), picture if self._signs else None
+        self._keep(picture)
         return Report(
             report.source,
             report.run,
@@ -99,16 +100,26 @@ class EventBuilder:
         if self._watchlist:
             changes = self._watched(self._watchlist, changes, [])
         events = [self._event(item, reason) for item in changes]
-        late, self._before = self._late_crops(changes), None
+        late = self._late_crops(item.track for item in changes if item.kind != "lost")
+        self._pictures = {}
         return replace(
             self._report, events=events, events_so_far=self._events, ended=ended, late_crops=late
         )
 
-    def _late_crops(self, changes: Changes) -> dict[int, Pixels]:
-        signs = [item.track for item in _brief_losses(changes)]
-        if not (signs and self._before):
-            return {}
-        return {sign.id or 0: upright_crop(self._before.rgb(), sign.last_box) for sign in signs}
+    def _late_crops(self, gone: Iterable[Subject]) -> dict[int, Pixels]:
+        """Of those that are told only when they are no longer seen, from their last frames."""
+        crops = {}
+        for track in gone:
+            time = min(self._pictures, key=lambda time: abs(time - track.last_time))
+            crops[track.id or 0] = upright_crop(self._pictures[time].rgb(), track.last_box)
+        return crops
+
+    def _keep(self, picture: Picture) -> None:
+        """For as long as a word that may yet be told was last seen in it."""
+        words = [word for word in self._tracker.tracks if word.may_be_told()]
+        times = {word.last_time for word in words + (self._signs.news() if self._signs else [])}
+        self._pictures = {time: each for time, each in self._pictures.items() if time in times}
+        self._pictures[picture.stamp.time] = picture
 
     def _watched(
         self, watchlist: Watchlist, changes: Changes, tracks: Sequence[Subject]

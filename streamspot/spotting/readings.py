@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from streamspot.geometry import Floats, areas, intersections, quads_of
+from streamspot.geometry import Floats, overlaps
 from streamspot.spotting.text.alphabet import SEPARATORS, UNKNOWN
 from streamspot.spotting.tuning import MAX_OVERLAP, UNKNOWN_DOUBT
 from streamspot.text import is_number
@@ -87,9 +87,8 @@ def boxes_in(words: Sequence[Boxed]) -> Floats:
 
 def overlapping(readings: Sequence[Reading]) -> NDArray[np.bool_]:
     """[N, N]: which share so much of their boxes that only one can be right."""
-    quads = quads_of(boxes_in(readings))
-    sizes = areas(quads)
-    return np.asarray(intersections(quads, quads) > MAX_OVERLAP * np.minimum(sizes[:, None], sizes))
+    boxes = boxes_in(readings)
+    return overlaps(boxes, boxes) > MAX_OVERLAP
 
 
 def without_overlaps(readings: Sequence[Reading]) -> list[Reading]:

@@ -13,6 +13,7 @@ from streamspot.sources.frame import Picture
 from streamspot.spotting.readings import boxes_in
 from streamspot.spotting.text.lines import chains_of
 from streamspot.spotting.text.signs import groups_of, in_order
+from streamspot.spotting.tuning import LINE_HEIGHT_RATIO
 from streamspot.text import is_number, reading_order
 from streamspot.tracking.places import RecentPlaces
 from streamspot.tracking.track import Track
@@ -54,6 +55,12 @@ class SignTrack:
         said, new = "".join(self._keys), "".join(word.key for word in words)
         is_respaced = bare(new) == bare(said) if is_code(self.text) else new == said
         return is_respaced or all(word.key in known for word in words)
+
+    def is_small_print(self, word: Track) -> bool:
+        """Whether a new word is like the state's name on a plate, which is legible only later."""
+        codes = [other.last_box[3] for other in self.words if is_code(self.text)]
+        is_small = word.last_box[3] * LINE_HEIGHT_RATIO < max(codes, default=0)
+        return is_small and word not in self.words and not any(map(str.isdigit, word.text))
 
     def has_lost_value(self, word: Track) -> bool:
         """Whether a word that is lost was a number of it, and the rest of it is still seen."""
@@ -132,6 +139,10 @@ class SignTracker:
         whole = [enclosing(self._places.boxes(_by_id(sign.members))) for sign in self._signs]
         return list(self._signs), np.array(whole, np.float32).reshape(-1, 5)
 
+    def news(self) -> list[Track]:
+        """The words whose texts no sign has told yet."""
+        return list(self._news)
+
     def _groups(self, picture: Picture) -> list[tuple[list[Track], bool]]:
         """The words of each sign with news, and whether it has writing that is not yet legible."""
         recent, image = picture.stamp.time - IN_VIEW_SECONDS, picture.rgb()
@@ -200,7 +211,7 @@ class SignTracker:
             if w.was_covered_over() or time - w.confirmed_time <= IN_VIEW_SECONDS
         }
         layout = self._laid_out(words)
-        if sign.already_says([word for line in layout for word in line]):
+        if sign.already_says([w for line in layout for w in line if not sign.is_small_print(w)]):
             sign.members |= words
             return []
         return [self._changed(sign, layout)]

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
-from streamspot.entries import is_code
 from streamspot.geometry import Floats
 from streamspot.spotting.readings import Reading
 from streamspot.spotting.tuning import CLEAR
@@ -16,7 +15,6 @@ from streamspot.tracking.spellings import is_misreading, is_much_longer, is_piec
 from streamspot.tracking.tuning import (
     CHANGE_SECONDS,
     COVERED_SECONDS,
-    FAINTER_COST,
     GROWTH,
     IN_VIEW_SECONDS,
     OPEN_SECONDS,
@@ -27,7 +25,7 @@ from streamspot.tracking.tuning import (
     UNSEEN_SECONDS,
     WAIT_SECONDS,
 )
-from streamspot.tracking.vote import TextVote
+from streamspot.tracking.vote import TextVote, odds_of
 
 
 @dataclass(slots=True)
@@ -53,7 +51,6 @@ class Track:
         self.is_covered = self.is_at_edge = False
         self._open_time = -math.inf  # when a reading was last open-ended
         self._piece_time = -math.inf  # when such a one was only a piece of its text
-        self._run_on_time = -math.inf  # and when one had it as a piece of a longer code
         self.vote = TextVote()
         self._candidate: _Candidate | None = None
         self._covered_time = -math.inf
@@ -99,12 +96,16 @@ class Track:
         if self.was_covered_over():
             self._covered_time = time
         rival, previous = self._candidate, self.text
-        if not (rival and rival.vote.count >= needed and self._has_won(rival, time)):
+        if not (rival and rival.vote.count >= needed and self._has_won(rival, time, needed)):
             return None
         self.vote, self.text, self.best = rival.vote, rival.vote.text, rival.vote.best
         self._candidate = self._confidence = None
         self.confirmed_time, self.is_covered = self.last_time, False
         return previous
+
+    def may_be_told(self) -> bool:
+        """Whether it could appear without another reading."""
+        return not self.id and self.confidence >= SURE_AFTER_WAIT
 
     def is_trustworthy(self, time: float, needed: int) -> bool:
         """It waits for a better view for as long as its view has lately been getting better."""
@@ -117,8 +118,6 @@ class Track:
         is_leaving = self.confirmed_time < time if self.is_at_edge else is_unseen
         waited = math.inf if is_leaving else self._unimproved(time)
         if not is_leaving and (self.is_covered or self._may_go_on(time, time - self._since)):
-            return False
-        if time - self._run_on_time < WAIT_SECONDS:
             return False
         eased = (SURE_AT_ONCE - SURE_AFTER_WAIT) * min(1, waited / WAIT_SECONDS)
         return self.confidence >= SURE_AT_ONCE - eased
@@ -167,7 +166,7 @@ class Track:
         runs_on = self._runs_into_neighbour(key)
         if runs_on or self._is_borne_out(key, reading):
             self.confirmed_time = self.last_time
-        if reading.open_ended:
+        if reading.open_ended or is_much_longer(key, self.key):
             self._open_time = self.last_time
             if is_piece(key, self.key):
                 self._piece_time = self.last_time
@@ -175,8 +174,6 @@ class Track:
             self._since = self.last_time
         if reading.carried or cut_off or runs_on:
             return
-        if is_code(key) and is_much_longer(key, self.key):
-            self._run_on_time = self.last_time
         if key == self.key:
             self._candidate = None
             if reading.confidence > self.best.confidence or key_of(self.best.text) != key:
@@ -220,7 +217,7 @@ class Track:
         """Whether a text that has lasted so long may still be a piece of what is there."""
         return time - self._open_time < IN_VIEW_SECONDS and lasted < OPEN_SECONDS
 
-    def _has_won(self, rival: _Candidate, time: float) -> bool:
+    def _has_won(self, rival: _Candidate, time: float, needed: int) -> bool:
         key, known, lasted = rival.vote.key, self.key, time - rival.since + 1e-6
         new, usual = rival.vote.tally(key).confidence, self.vote.tally(known).confidence
         if self.was_covered_over() and is_piece(key, known):
@@ -231,12 +228,12 @@ class Track:
             return False  # as 10 after 100: a box may be short, so the old text has to run out
         if fuzz.partial_ratio(key, known) >= 100 * PART_LIKENESS and self._may_go_on(time, lasted):
             return False
-        if is_misreading(key, known) and not is_much_longer(key, known):
-            return (
-                new >= min(usual + 0.1, max(CLEAR, usual - 0.03)) and lasted >= 2 * CHANGE_SECONDS
-            )
-        likeness = 1 if is_number(key) else (fuzz.ratio(key, known) / 100) ** 2
-        return lasted >= CHANGE_SECONDS + FAINTER_COST * likeness * max(usual - new - 0.03, 0)
+        if is_misreading(key, known) and not is_much_longer(key, known) and new < min(usual, CLEAR):
+            return False
+        # Blur makes one text of another that is like it, so that takes as much as clear readings.
+        is_like = is_number(key) or fuzz.ratio(key, known) >= 100 * PART_LIKENESS
+        enough = needed * odds_of(CLEAR if is_like else SURE_AFTER_WAIT)
+        return lasted >= CHANGE_SECONDS and rival.vote.tally(key).weight >= enough
 
 
 def _letters(key: str) -> int:

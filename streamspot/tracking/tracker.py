@@ -10,10 +10,9 @@ from statistics import median_low
 from typing import Generic, Literal, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamspot.entries import is_code
-from streamspot.geometry import Floats, areas, intersections, quads_of
+from streamspot.geometry import Floats, overlaps
 from streamspot.keyframes.frame_edge import is_cut_off
 from streamspot.keyframes.tuning import MIN_READINGS
 from streamspot.keyframes.video_spotter import FrameReadings
@@ -24,6 +23,7 @@ from streamspot.text import reading_order
 from streamspot.tracking.kalman import BoxFilters
 from streamspot.tracking.matching import Expected, Indices, match
 from streamspot.tracking.spellings import is_double, is_piece, key_of
+from streamspot.tracking.splits import split_as_tracked
 from streamspot.tracking.track import Track
 from streamspot.tracking.tuning import (
     DOUBLE_OVERLAP,
@@ -119,7 +119,8 @@ class Tracker:
 
     def _see(self, spotted: FrameReadings, picture: Picture) -> None:
         """Gives each reading to a track, or to a new one."""
-        readings, expected = spotted.readings, self.boxes()
+        expected = self.boxes()
+        readings = split_as_tracked(spotted.readings, self.tracks, expected)
         boxes, size = boxes_in(readings), picture.stamp[-2:]
         rows, columns = self._match(readings, boxes, expected, max(size))
         known = len(rows)
@@ -174,7 +175,7 @@ class Tracker:
             return []
         owners = dict(zip(columns.tolist(), rows.tolist(), strict=True))
         taken = set(owners)
-        for row, column in np.argwhere(_overlapping(places, boxes)).tolist():
+        for row, column in np.argwhere(overlaps(places, boxes) > DOUBLE_OVERLAP).tolist():
             track, key = self.tracks[row], key_of(readings[column].text)
             if column in owners:
                 owner = self.tracks[owners[column]]
@@ -268,10 +269,8 @@ class Tracker:
     def _sharing(self, track: Track) -> list[Track]:
         """The announced words in the same place."""
         boxes = self.boxes()
-        overlaps = _overlapping(boxes[[self.tracks.index(track)]], boxes)[0].tolist()
-        return [
-            other for other in compress(self.tracks, overlaps) if other.id and other is not track
-        ]
+        shares = overlaps(boxes[[self.tracks.index(track)]], boxes)[0] > DOUBLE_OVERLAP
+        return [other for other in compress(self.tracks, shares) if other.id and other is not track]
 
     def _displaced_by(self, track: Track) -> list[Track]:
         """A new text ends its own pieces and the words that it has overwritten. Returns the
@@ -299,9 +298,3 @@ class Tracker:
             line = " ".join(track.text for track in tracks)
             for track in tracks:
                 track.line, track.neighbours = line, tracks
-
-
-def _overlapping(boxes: Floats, others: Floats) -> NDArray[np.bool_]:
-    first, second = quads_of(boxes), quads_of(others)
-    smaller = np.minimum(areas(first)[:, None], areas(second))
-    return np.asarray(intersections(first, second) > DOUBLE_OVERLAP * smaller)

@@ -54,7 +54,6 @@ NEIGHBOUR_CONFIDENCE = 0.4  # of a word that is not yet announced, to count in a
 
 # `changed` needs a new text that lasts.
 CHANGE_SECONDS = 0.15
-FAINTER_COST = 2.0  # seconds more, times its likeness to the old one and its lack of confidence
 
 # `lost`
 UNSEEN_SECONDS = 1.25  # so that a word behind a passing pole keeps its id

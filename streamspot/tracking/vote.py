@@ -13,7 +13,6 @@ from streamspot.tracking.spellings import is_much_longer, is_piece, key_of
 from streamspot.tracking.tuning import (
     MAX_SPELLINGS,
     NO_TEXT_VOTES,
-    OPEN_WEIGHT,
     PIECE_WEIGHT,
     VOTE_CALIBRATION,
 )
@@ -25,12 +24,16 @@ class Tally:
 
     best: Reading | None = None
     count: int = 0
-    odds: float = 0.0  # of being right, added up
-    weight: float = 0.0  # the same, less for the readings that were open-ended
+    weight: float = 0.0  # their odds of being right, added up
     confidence: float = 0.0  # their mean, by weight
 
 
 _NO_VOTES = Tally()
+
+
+def odds_of(confidence: float) -> float:
+    """Nearly the odds of being right, so that one clear view beats many blurred ones."""
+    return (confidence + 0.01) / (1.1 - confidence)
 
 
 class TextVote:
@@ -50,12 +53,9 @@ class TextVote:
             weakest = min(tallies, key=lambda key: tallies[key].weight)
             del tallies[weakest], self._spellings[weakest]
         tally, spellings = tallies.setdefault(key, Tally()), self._spellings[key]
-        # Nearly the odds of being right, so that one clear view beats many blurred ones.
-        odds = (confidence + 0.01) / (1.1 - confidence)
-        weight = odds * (OPEN_WEIGHT if reading.open_ended else 1)
+        weight = odds_of(confidence)
         self.count += 1
         tally.count += 1
-        tally.odds += odds
         tally.weight += weight
         tally.confidence += (confidence - tally.confidence) * weight / tally.weight
         if reading.text in spellings or len(spellings) < MAX_SPELLINGS:
@@ -76,7 +76,7 @@ class TextVote:
             # No frame gave this text, yet each of its characters won: as sure as the best loser.
             mean = max((each.confidence for each in self._tallies.values()), default=0)
             return 1.0, logit(mean), 0.7 * (key == self.key)
-        none = NO_TEXT_VOTES * weights[key] / tally.odds
+        none = NO_TEXT_VOTES * weights[key] / tally.weight
         return 1.0, logit(tally.confidence), weights[key] / (sum(weights.values()) + none)
 
     def confidence(self, key: str) -> float:

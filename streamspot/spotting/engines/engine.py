@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from streamspot.geometry import Floats, Pixels, intersections, quads_of
+from streamspot.geometry import Floats, Pixels, overlaps
 from streamspot.pixels import read_only
 from streamspot.spotting.gate import detailed
 from streamspot.spotting.mosaic import Piece, pages_for
@@ -166,7 +166,7 @@ def warm_up(engine: Engine) -> None:
     boxes = np.array([[16, 16, 16, 8, 0]], np.float32)
     job.read(Strip.of(boxes), shared=True, logits=False)
     job.release()
-    intersections(quads_of(boxes), quads_of(boxes))
+    overlaps(boxes, boxes)
     joined(np.tile(np.array([*boxes[0], 1, 0], np.float32), (2, 1)))
     if isinstance(engine, CpuEngine):
         pages_for(~detailed(image))
