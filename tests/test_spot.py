@@ -123,7 +123,7 @@ def test_arrays_of_every_usual_kind_give_the_same_text(spotter):
 
 def test_known_boxes_read_the_same_from_one_grey_plane_as_from_three(spotter):
     grey, reader = cv2.cvtColor(board(), cv2.COLOR_RGB2GRAY), spotter.image_spotter
-    boxes = np.tile(reader.detect([board()]).boxes()[0], (9, 1))  # more than one strip holds
+    boxes = np.tile(reader.detect([board()]).boxes[0], (9, 1))  # more than one strip holds
     one, three = (
         [word for (word,) in reader.read_boxes(image, boxes, np.ones(len(boxes)))]
         for image in (np.pad(grey, ((0, 0), (0, 7)))[:, :-7], np.dstack([grey] * 3))

@@ -113,7 +113,8 @@ def test_every_turn_and_mirror_is_undone_and_flip_comes_after(tmp_path, degrees,
         expected = np.flip(upright, axes).astype(float)
         assert (frame.stamp.width, frame.stamp.height) == SMALL
         assert np.abs(frame.rgb() - expected).mean() < 5
-        assert np.corrcoef(frame.grey().ravel(), expected.mean(2).ravel())[0, 1] > 0.9
+        grey, orientation = frame.grey()
+        assert np.corrcoef(orientation.apply(grey).ravel(), expected.mean(2).ravel())[0, 1] > 0.9
 
 
 def test_flip_is_a_flag_a_key_and_a_keyword(tmp_path):

@@ -1,6 +1,6 @@
 """A word that is kept between keyframes, and when it is worth reading again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from streamspot.geometry import Floats
 from streamspot.keyframes.tuning import (
@@ -45,7 +45,9 @@ class CachedWord:
         self._count(reading)
 
     def carried_to(self, box: Floats) -> Reading:
-        return replace(self.reading, box=box, carried=True, earlier=())
+        old = self.reading  # `dataclasses.replace` would take five times as long
+        read = old.certainties, old.score, old.confidence, old.logits
+        return Reading(old.text, box, *read, carried=True, open_ended=old.open_ended)
 
     def is_legible(self) -> bool:
         return self.reading.confidence >= LEGIBLE

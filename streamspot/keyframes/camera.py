@@ -1,6 +1,5 @@
 """The camera's own motion between frames, and cuts."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
@@ -17,6 +16,7 @@ from streamspot.keyframes.tuning import (
     SLOW_FLOW,
     THUMBNAIL_SIDE,
 )
+from streamspot_kernels.motion import transformed, unmoved_corners
 
 _NO_POINTS = np.zeros((0, 2), np.float32)
 
@@ -33,12 +33,7 @@ class CameraMotion:
 
     def moved(self, boxes: Floats) -> Floats:
         """Where boxes are now, if they stood still in the scene."""
-        if self.matrix is None:
-            return boxes.copy()
-        turn = self.matrix[:, :2]
-        centres = boxes[:, :2] @ turn.T + self.matrix[:, 2]
-        angles = boxes[:, 4] + math.atan2(turn[1, 0], turn[0, 0])
-        return np.column_stack([centres, boxes[:, 2:4] * math.hypot(*turn[0]), angles])
+        return boxes if self.matrix is None else np.asarray(transformed(boxes, self.matrix))
 
 
 class MotionEstimator:
@@ -64,20 +59,14 @@ class _Landmarks:
     """Corners that stood still. While they look as they did, the camera needs no measuring."""
 
     def __init__(self, pyramid: Pyramid, points: Floats) -> None:
-        self._size, self._index = pyramid.size, pyramid.index_for(THUMBNAIL_SIDE)
-        level = pyramid.level(self._index)
-        x, y = (points / 2**self._index).astype(int).T
-        down, across = np.mgrid[-4:5, -4:5].reshape(2, 1, -1)
-        places = y[:, None] + down, x[:, None] + across
-        self._pixels = np.ravel_multi_index(places, level.shape, "clip")
-        self._greys = level.take(self._pixels).astype(np.int16)
-        self._limits = LANDMARK_CHANGE * np.abs(np.diff(self._greys)).sum(axis=1)
+        self._size, self._index = pyramid.size, max(1, pyramid.index_for(THUMBNAIL_SIDE))
+        self._grey, self._points = pyramid.level(self._index), points / 2**self._index
 
     def stand_in(self, pyramid: Pyramid) -> bool:
         if pyramid.size != self._size:
             return False
-        changes = np.abs(pyramid.level(self._index).take(self._pixels) - self._greys).sum(axis=1)
-        return bool(np.count_nonzero(changes < self._limits) >= MIN_SLOW)
+        now = pyramid.level(self._index)
+        return bool(unmoved_corners(self._grey, now, self._points, LANDMARK_CHANGE) >= MIN_SLOW)
 
 
 def _similarity(previous: Pyramid, current: Pyramid) -> tuple[Floats | None, Floats]:

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamspot.geometry import Floats, Pixels, areas, intersections, quads_of
-from streamspot.keyframes.box_flow import followed, have_moved
+from streamspot.geometry import Floats, Pixels, overlaps
+from streamspot.keyframes.box_flow import followed
 from streamspot.keyframes.cached_word import LEGIBLE, CachedWord
 from streamspot.keyframes.camera import CameraMotion
 from streamspot.keyframes.changes import are_within
 from streamspot.keyframes.frame_edge import is_cut_off
 from streamspot.keyframes.pyramid import Pyramid
-from streamspot.keyframes.templates import changes, templates_of
 from streamspot.keyframes.tuning import (
     EDGE_GAP,
     HEIGHTS,
@@ -34,6 +33,7 @@ from streamspot.spotting.image_spotter import ImageSpotter
 from streamspot.spotting.readings import Reading, boxes_in
 from streamspot.spotting.regions import Marks
 from streamspot.spotting.tuning import SIGN_ROOM
+from streamspot_kernels.templates import changes_from, templates_of
 
 
 class _Moment(NamedTuple):
@@ -48,9 +48,6 @@ class BoxPropagator:
         self._words: list[CachedWord] = []
         self._pyramid: Pyramid | None = None
         self._since_keyframe: deque[_Moment] = deque(maxlen=MIN_READINGS)
-        # Loads or compiles the kernels, so that no frame waits.
-        blank, box = Pyramid(np.zeros((8, 8), np.uint8)), np.ones((1, 5), np.float32)
-        changes(templates_of(blank, box), blank, box)
 
     def follow(self, time: float, pyramid: Pyramid, camera: CameraMotion | None) -> None:
         """Moves the words into a picture that has changed. Without `camera`, it follows on none."""
@@ -60,12 +57,11 @@ class BoxPropagator:
             self._since_keyframe.clear()
         elif self._words:
             known = self.boxes()
-            expected = camera.moved(known)
-            boxes = followed(self._words, known, expected, before, pyramid)
-            moved = have_moved(expected, boxes).tolist()
-            for word, box, on_its_own in zip(self._words, boxes, moved, strict=True):
-                word.reading, word.stood = word.carried_to(box), 0 if on_its_own else word.stood + 1
-                word.look = None
+            boxes, moved = followed(self._words, known, camera.moved(known), before, pyramid)
+            for word, box in zip(self._words, boxes, strict=True):
+                word.reading, word.stood, word.look = word.carried_to(box), word.stood + 1, None
+            for row in moved:
+                self._words[row].stood = 0
             # A piece of a word that has slid into the frame would pass for a whole one.
             self._words = [word for word in self._words if not word.has_left_its_edge()]
         self._since_keyframe.append(_Moment(time, pyramid, camera))
@@ -83,8 +79,7 @@ class BoxPropagator:
         if not (words and len(boxes)):
             return {}
         known, same = _boxes_of(words), self._are_unchanged(words)
-        old, new = quads_of(known), quads_of(boxes + shift)
-        fits = intersections(old, new) > MIN_FIT * np.maximum(areas(old)[:, None], areas(new))
+        fits = overlaps(known, boxes + shift, of_larger=True) > MIN_FIT
         return {
             index: words[row].carried_to(known[row] - shift)
             for row, index in np.argwhere(fits & same[:, None]).tolist()
@@ -97,21 +92,20 @@ class BoxPropagator:
         that it missed but that still read well."""
         if marks is not None:
             readings = list(compress(readings, are_within(boxes_in(readings), marks)))
-        old, new = quads_of(self.boxes()), quads_of(boxes_in(readings))
-        shared = intersections(old, new)
-        shared *= shared > MIN_OVERLAP * np.minimum(areas(old)[:, None], areas(new))
+        old, new = self.boxes(), boxes_in(readings)
+        shared = overlaps(old, new, of_larger=True) * (overlaps(old, new) > MIN_OVERLAP)
         pairs = [
             (self._words[column.argmax()] if column.any() else None, reading)
             for column, reading in zip(shared.T, readings, strict=True)
         ]
         missed = shared.sum(axis=1) == 0
-        skipped = missed & (marks is not None and ~are_within(self.boxes(), marks))
+        skipped = missed & (marks is not None and ~are_within(old, marks))
         pairs += self._rescued(list(compress(self._words, missed & ~skipped)), picture)
         pairs += self._kept(list(compress(self._words, skipped)), picture)
         readings, stamp = [reading for _, reading in pairs], picture.stamp
         boxes = boxes_in(readings)
         assert self._pyramid
-        templates = templates_of(self._pyramid, boxes)
+        templates = templates_of(self._pyramid.half, boxes)
         cut_off = is_cut_off(boxes, stamp.width, stamp.height, EDGE_GAP)
         self._words = []
         for (before, reading), template, cut in zip(pairs, templates, cut_off, strict=True):
@@ -139,12 +133,12 @@ class BoxPropagator:
         boxes = _boxes_of(words)
         boxes[:, 2] += 2 * SIGN_ROOM * boxes[:, 3]
         fresh = [word.look is None for word in words]
-        for word, look in zip(
-            compress(words, fresh), templates_of(pyramid, boxes[fresh]), strict=True
-        ):
+        looks = templates_of(pyramid.half, boxes[fresh])
+        for word, look in zip(compress(words, fresh), looks, strict=True):
             word.look = look
-        changed, differences = False, changes([word.look for word in words], pyramid, boxes)
-        for word, difference in zip(words, differences.max(axis=1).tolist(), strict=True):
+        _, differences = changes_from(np.array([word.look for word in words]), pyramid.half, boxes)
+        changed = False
+        for word, difference in zip(words, differences.tolist(), strict=True):
             if difference > max(MAX_FINE_CHANGE, 1.5 * word.noise):
                 changed, word.noise, word.read_at = True, difference, -math.inf
         return changed
@@ -173,7 +167,7 @@ class BoxPropagator:
             if not words:
                 return
             expected = later.camera.reversed().moved(boxes)
-            boxes = followed(words, boxes, expected, later.pyramid, pyramid)
+            boxes, _ = followed(words, boxes, expected, later.pyramid, pyramid)
             whole = ~is_cut_off(boxes, *pyramid.size)
             words, boxes = list(compress(words, whole)), boxes[whole]
             if not words:
@@ -214,8 +208,9 @@ class BoxPropagator:
     def _are_unchanged(self, words: list[CachedWord]) -> NDArray[np.bool_]:
         if not (words and self._pyramid):
             return np.zeros(len(words), bool)
-        differences = changes([w.template for w in words], self._pyramid, _boxes_of(words))
-        return np.asarray(differences.max(axis=1) < [word.max_change() for word in words])
+        templates = np.array([word.template for word in words])
+        _, differences = changes_from(templates, self._pyramid.half, _boxes_of(words))
+        return np.asarray(differences < [word.max_change() for word in words])
 
     def _read_now(self, words: list[CachedWord], picture: Picture) -> list[list[Reading]]:
         return self._read(words, _boxes_of(words), picture.rgb()) if words else []

@@ -56,7 +56,7 @@ class KeyframeScheduler:
         self._cut = self._words  # those that went on beyond what was searched
 
     def plan(self, picture: Picture) -> FramePlan:
-        stamp, pyramid, before = picture.stamp, Pyramid(picture.grey()), self._reference
+        stamp, pyramid, before = picture.stamp, Pyramid(*picture.grey()), self._reference
         self._zones.check(stamp.width, stamp.height)
         small = self._zones.blank_ignored(pyramid.level(2), stamp.width, stamp.height)
         resized = before is None or before.shape != small.shape

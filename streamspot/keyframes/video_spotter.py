@@ -59,7 +59,7 @@ class VideoSpotter:
         """In the windows of the keyframes among them."""
         detections = self._detect(plans)
         if self._skips_frames:
-            boxes = iter(detections.boxes())
+            boxes = iter(detections.boxes)
             for source, plan in plans.items():
                 if found := [next(boxes) + window.shift for window in plan.windows or []]:
                     self._schedulers[source].note(np.concatenate(found), plan.marks)
@@ -80,7 +80,7 @@ class VideoSpotter:
     def _read(self, plans: Plans, detections: Detections) -> dict[str, FrameReadings]:
         known: list[dict[int, Reading]] = []
         if self._skips_frames:
-            boxes = iter(detections.boxes())
+            boxes = iter(detections.boxes)
             for source, plan in plans.items():
                 self._propagate(source, plan)
                 known += self._choose(source, plan, [next(boxes) for _ in plan.windows or []])
@@ -95,7 +95,8 @@ class VideoSpotter:
         propagator, stamp = self._propagators[source], plan.picture.stamp
         if plan.changed:
             propagator.follow(stamp.time, plan.pyramid, None if plan.first else plan.camera)
-            propagator.keep(self._zones[source].admits(propagator.boxes(), *stamp[-2:]))
+            if not self._zones[source].is_everywhere:
+                propagator.keep(self._zones[source].admits(propagator.boxes(), *stamp[-2:]))
 
     def _choose(
         self, source: str, plan: FramePlan, boxes: Sequence[Floats]

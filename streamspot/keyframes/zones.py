@@ -55,6 +55,7 @@ class Zones:
                     "give four of either kind, with fractions from 0 to 1"
                 )
         self._search, self._ignore = search, ignore
+        self.is_everywhere = not (search or ignore)
         self._checked: set[tuple[int, int]] = set()
 
     def check(self, width: int, height: int) -> None:
@@ -86,7 +87,7 @@ class Zones:
 
     def admits(self, boxes: Floats, width: int, height: int) -> NDArray[np.bool_]:
         """Which boxes have their centres where words count."""
-        if not self._search and not self._ignore:
+        if self.is_everywhere:
             return np.ones(len(boxes), bool)
         centres = boxes[:, :2]
         wanted = ~_within(centres, _in_pixels(self._ignore, width, height))

@@ -78,6 +78,7 @@ class Feed:
         self._clock.restart(video.frame_rate)
         if not (video.live or config.loop):
             self.health.duration = video.duration
+        orientation = None
         for picture in video.pictures():
             timestamp = picture.time if video.has_timestamps else None
             seconds = self._clock.tick(timestamp, time.monotonic() if video.live else None)
@@ -95,7 +96,8 @@ class Feed:
             if self._complaint:
                 log.info("%s: connected", self.address.label)
                 self._complaint = ""
-            orientation = Orientation.of(picture, config.flip)
+            if orientation is None or picture.key_frame:  # it is slow to ask, and changes only then
+                orientation = Orientation.of(picture, config.flip)
             size = orientation.size(*video.shown_size(picture))
             stamp = Stamp(self._count, seconds, captured_at, *size)
             self._count += 1

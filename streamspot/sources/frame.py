@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from streamspot.geometry import Pixels
-from streamspot.sources.orientation import Orientation
+from streamspot.sources.orientation import UPRIGHT, Orientation
 
 if TYPE_CHECKING:
     from av import VideoFrame
@@ -37,7 +37,8 @@ class Picture(Protocol):
 
     def rgb(self) -> Pixels: ...
 
-    def grey(self) -> Pixels: ...
+    def grey(self) -> tuple[Pixels, Orientation]:
+        """As it is stored, and what sets it upright."""
 
 
 @dataclass
@@ -48,8 +49,8 @@ class ArrayPicture:
     def rgb(self) -> Pixels:
         return self.pixels
 
-    def grey(self) -> Pixels:
-        return np.asarray(cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY))
+    def grey(self) -> tuple[Pixels, Orientation]:
+        return np.asarray(cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY)), UPRIGHT
 
 
 class Converter:
@@ -89,20 +90,20 @@ class SourceFrame:
         self.is_rewound = is_rewound  # a looped file starts again with it
         self.arrived = arrived  # on the monotonic clock
         self._picture, self._converter = picture, converter
-        self._upright = orientation.apply
+        self._orientation = orientation
         self._size = orientation.size(stamp.width, stamp.height)
         self._rgb: Pixels | None = None
 
     def rgb(self) -> Pixels:
         if self._rgb is None:
-            self._rgb = self._upright(self._converter.rgb(self._picture, *self._size))
+            self._rgb = self._orientation.apply(self._converter.rgb(self._picture, *self._size))
         return self._rgb
 
-    def grey(self) -> Pixels:
+    def grey(self) -> tuple[Pixels, Orientation]:
         """The decoder's own luma where it fits, which costs no conversion."""
         picture = self._picture
         if picture.format.name not in _BYTE_LUMA or self._size != (picture.width, picture.height):
             return ArrayPicture(self.stamp, self.rgb()).grey()
         plane = picture.planes[0]
         rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
-        return self._upright(rows[: picture.height, : picture.width])
+        return rows[: picture.height, : picture.width], self._orientation

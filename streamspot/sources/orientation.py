@@ -44,3 +44,6 @@ class Orientation(NamedTuple):
             pixels = np.asarray(cv2.transpose(pixels))
         code = _FLIP_CODES.get((self.horizontal, self.vertical))
         return pixels if code is None else np.asarray(cv2.flip(pixels, code))
+
+
+UPRIGHT = Orientation()

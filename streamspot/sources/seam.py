@@ -27,5 +27,6 @@ class Seam:
 
 
 def _change(*frames: SourceFrame) -> float:
-    before, after = (cv2.resize(f.grey(), THUMBNAIL, interpolation=cv2.INTER_AREA) for f in frames)
+    greys = (frame.grey()[0] for frame in frames)
+    before, after = (cv2.resize(grey, THUMBNAIL, interpolation=cv2.INTER_AREA) for grey in greys)
     return float(cv2.absdiff(before, after).mean())

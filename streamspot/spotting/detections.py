@@ -76,6 +76,7 @@ class Detections:
     count: int
     batches: list[LevelBatch]
 
+    @cached_property
     def boxes(self) -> list[Floats]:
         """For each image, in its own pixels and in the order of the batches."""
         parts = [[np.zeros((0, 5), np.float32)] for _ in range(self.count)]

@@ -60,7 +60,7 @@ class ImageSpotter:
         """Each image's readings.
 
         `known` has for each image those that need not be made, by their place in
-        `detections.boxes()`. Unsure words are worth a `second_look` unless the next frame will be
+        `detections.boxes`. Unsure words are worth a `second_look` unless the next frame will be
         searched too.
         """
         found: list[list[Reading]] = [[] for _ in range(detections.count)]

@@ -1,7 +1,7 @@
 """Constant-velocity Kalman filters for the centre, size and angle of many words at once.
 
 Noise is counted in word heights, so a filter's covariance depends only on when the word was seen,
-never on where. filterpy works out each covariance and gain once, and NumPy applies them to all.
+never on where. filterpy works out each covariance and gain once, and kernels apply them to all.
 """
 
 import math
@@ -11,15 +11,15 @@ import numpy as np
 from filterpy import kalman
 from numpy.typing import NDArray
 
-from streamspot.geometry import Floats, wrapped
+from streamspot.geometry import Floats
 from streamspot.tracking.tuning import ACCELERATION, DRIFT, FIRST_SPEED, JITTER, STANDING_SPEED
-
-COLUMNS = [0, 0, 1, 1, 1]  # which entry of a tuning pair each of a box's five numbers uses
+from streamspot_kernels.filters import correct, predict, state_boxes
 
 Covariance = tuple[float, float, float]  # value, between, speed
 Covariances = tuple[Covariance, ...]
 
 _HELD = (200.0, 0.0, 10.0), (10.0, 0.0, 10.0)
+_STILL_CAMERA = np.eye(2, 3, dtype=np.float32)
 
 
 class BoxFilters:
@@ -32,14 +32,12 @@ class BoxFilters:
         self._drifts = np.zeros((0, 2), np.float32)  # the speeds that the camera gave them last
 
     def boxes(self) -> Floats:
-        boxes = self.values.copy()
-        boxes[:, 2:4] = np.exp(boxes[:, 2:4])
-        return boxes
+        return np.asarray(state_boxes(self.values))
 
     def spreads(self) -> Floats:
         """How far from its predicted centre each word is likely to be seen, in word heights."""
-        variances = np.array([centre[0] for centre, _ in self.covariances], np.float32)
-        return np.float32(JITTER) * np.sqrt(variances + np.float32(1))
+        spreads = [JITTER * math.sqrt(centre[0] + 1) for centre, _ in self.covariances]
+        return np.array(spreads, np.float32)
 
     def add(self, boxes: Floats) -> None:
         self.values = np.concatenate([self.values, _measured(boxes)])
@@ -54,20 +52,10 @@ class BoxFilters:
 
     def predict(self, seconds: float, camera: Floats | None) -> None:
         """`camera` is the 2×3 similarity that takes the last frame's scene to this one's."""
-        self._drifts[:] = 0
-        if camera is not None:
-            turn = camera[:, :2]
-            shifts = self.values[:, :2] @ turn.T + camera[:, 2] - self.values[:, :2]
-            self._drifts = shifts / seconds
-            # What covers a word may fill the picture, and pass for the camera's motion.
-            held = np.array([each is _HELD for each in self.covariances], bool)
-            shifts[held & ~self._are_slow(self._drifts)] = 0
-            self.values[:, :2] += shifts
-            self.speeds[:, :2] = self.speeds[:, :2] @ turn.T
-            self.values[:, 2:4] += math.log(math.hypot(*turn[0]))
-            self.values[:, 4] += math.atan2(turn[1, 0], turn[0, 0])
-        self.values += self.speeds * seconds
-        self.values[:, 2:4] = self.values[:, 2:4].clip(0, 10)
+        # What covers a word may fill the picture, and pass for the camera's motion.
+        held = np.array([each is _HELD for each in self.covariances], bool)
+        camera = _STILL_CAMERA if camera is None else camera
+        predict(self.values, self.speeds, self._drifts, held, camera, seconds, STANDING_SPEED)
         step = _rounded(seconds)
         self.covariances = [_predicted(covariances, step) for covariances in self.covariances]
 
@@ -77,16 +65,8 @@ class BoxFilters:
         for row in rows.tolist():
             self.covariances[row], gain = _updated(self.covariances[row])
             gains.append(gain)
-        gain_table = np.array(gains, np.float32).reshape(-1, 2, 2)[:, COLUMNS]
-        gain_table *= weights[:, None, None]
-        self.speeds[rows, 2:] *= weights[:, None]
-        residuals = _measured(boxes) - self.values[rows]
-        # A word read the other way round has turned over, not moved.
-        flips = math.pi * np.rint(residuals[:, 4] / math.pi)
-        residuals[:, 4] -= flips
-        self.values[rows] += gain_table[..., 0] * residuals
-        self.speeds[rows] += gain_table[..., 1] * residuals
-        self.values[rows, 4] = wrapped(self.values[rows, 4] + flips)
+        table = np.array(gains, np.float32).reshape(-1, 4)
+        correct(self.values, self.speeds, rows, boxes, table, weights)
 
     def are_standing(self) -> NDArray[np.bool_]:
         """In the scene, or in the picture."""

@@ -20,9 +20,11 @@ def split_as_tracked(
     readings: Sequence[Reading], tracks: Sequence[Track], places: Floats
 ) -> Sequence[Reading]:
     """`places` are where the tracks are expected."""
-    count = len(tracks)
+    count, shared = len(tracks), overlaps(places, boxes_in(readings)) > DOUBLE_OVERLAP
+    if all(len(set(side)) == len(side) for side in map(np.ndarray.tolist, shared.nonzero())):
+        return readings
     links = np.zeros((count + len(readings),) * 2, bool)
-    links[:count, count:] = overlaps(places, boxes_in(readings)) > DOUBLE_OVERLAP
+    links[:count, count:] = shared
     parts, used = [], set()
     for group in (run for run in runs_of(links | links.T) if len(run) > 2):
         rows = _apart(group[group < count].tolist(), tracks, places)

@@ -125,13 +125,13 @@ class Tracker:
         rows, columns = self._match(readings, boxes, expected, max(size))
         known = len(rows)
         fresh = self._left_over(readings, boxes, expected, rows, columns)
-        self.tracks += [Track(readings[index], self._time) for index in fresh]
-        rows = np.append(rows, np.arange(len(expected), len(self.tracks)))
-        columns = np.append(columns, fresh).astype(np.intp)
+        if fresh:
+            self.tracks += [Track(readings[index], self._time) for index in fresh]
+            self._filters.add(boxes[fresh])
+            rows = np.append(rows, np.arange(len(expected), len(self.tracks)))
+            columns, expected = np.append(columns, fresh), self.boxes()
         tracks = [self.tracks[row] for row in rows.tolist()]
         readings, boxes = [readings[index] for index in columns.tolist()], boxes[columns]
-        self._filters.add(boxes[known:])
-        expected = self.boxes()
         places, weights = expected.copy(), np.ones(len(rows), np.float32)
         places[rows] = boxes
         partial = [i for i, track in enumerate(tracks) if not track.takes_shape_of(readings[i])]
@@ -155,10 +155,9 @@ class Tracker:
             self._filters.spreads(),
             [track.text for track in self.tracks],
             np.array([track.sightings == 1 for track in self.tracks], bool),
-            np.array([track.id is not None for track in self.tracks], bool),
+            [track.id is not None for track in self.tracks],
         )
-        confidences = np.array([reading.confidence for reading in readings], np.float32)
-        return match(expected, boxes, [reading.text for reading in readings], confidences, side)
+        return match(expected, readings, boxes, side)
 
     def _left_over(
         self,

@@ -17,17 +17,12 @@ REACH_SPREADS = 4  # or this many standard deviations of that place, if that is 
 MAX_LEAP = 0.2  # of the frame's longer side, for a new word, whose speed is not known
 SAME_TEXT = 0.7  # the likeness that counts as the same text
 SIMILAR_TEXT, SIMILAR_SPREADS = 0.45, 3  # a misreading must lie within these standard deviations
-# Any text will do in the predicted place, since a sign may change.
-IN_PLACE_ACROSS, IN_PLACE_ALONG = 0.5, 0.6  # heights
-IN_PLACE_SHARE = 0.3  # or along the line, this share of a long word's length
+IN_PLACE = 0.55  # heights, within which any text will do, since a sign may change
 MAX_GROWTH = 0.7  # the logarithm of the ratio of their heights: a factor of two
 MAX_TURN = 0.75  # the sine of the angle between them
 # Matching: what a pair costs, roughly as a negative log likelihood
 MAX_COST = 12.0  # that of leaving both unpaired
-PART_SHIFT = 0.15  # a part of a word has its centre elsewhere, so only this share of that counts
 MIN_SPREAD = 0.15  # heights: the detector's own error
-TAIL = 3  # degrees of freedom: a jolt of the camera is rare, but far from impossible
-GROWTH_COST, TURN_COST = 3, 2  # a word's length changes with cover, so that costs only 1
 TEXT_COST, SURE_TEXT_COST = 2, 4  # for wholly unlike texts: always, and times the confidence
 ANNOUNCED_BONUS = 1.5  # so that a double does not take an announced word's readings
 START_CONFIDENCE = 0.3  # weaker readings only continue a track
@@ -35,7 +30,6 @@ START_CONFIDENCE = 0.3  # weaker readings only continue a track
 # Covered words
 COVER_CONTRAST = 0.2  # of the writing's own: by this much, a cover differs from the word's surface
 COVERED_SHARE = 0.1  # of the word's length
-OPEN_WEIGHT = 0.3  # of the vote of a reading that may go on behind something
 OPEN_SECONDS = 0.8  # for which such a text has to last
 PART_LIKENESS = 0.6  # to a stretch of a known word, for a reading to be a piece or a double of it
 DOUBLE_OVERLAP = 0.4  # of the smaller box
@@ -47,7 +41,7 @@ NO_TEXT_VOTES = 1.0  # so that a few weak readings are not unanimous
 VOTE_CALIBRATION = (-3.07, 1.0, 3.76)  # from `python -m benchmarks.tracking FOLDER --fit`
 
 # `appeared` comes at once when sure, and after a wait for a better view when less so.
-SURE_AT_ONCE, SURE_AFTER_WAIT, WAIT_SECONDS = 0.85, 0.5, 0.5
+SURE_AT_ONCE, SURE_AFTER_WAIT, WAIT_SECONDS = 0.8, 0.5, 0.5
 GROWTH = 1.15  # in height, which starts the wait again, as a new leader in the vote does
 READING_SECONDS = 0.75  # on a slow source, the frames of this long are enough readings
 NEIGHBOUR_CONFIDENCE = 0.4  # of a word that is not yet announced, to count in a line

@@ -5,17 +5,18 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import cv2
 import numpy as np
 
 from streamspot.cores import usable_cores
 from streamspot.geometry import Floats, Pixels
+from streamspot.pixels import read_only
 from streamspot.spotting.engines.engine import CpuEngine, Features, rounded_up, warm_up
 from streamspot.spotting.engines.openvino_graph import ModelBuilder, reader_shapes
 from streamspot.spotting.engines.openvino_import import openvino
 from streamspot.spotting.strip import STEP, windows_over
 from streamspot.spotting.weights import Weights
 from streamspot_kernels.boxes import STRIDE
+from streamspot_kernels.planes import signed_planes
 
 WINDOWS = (32, 64, 128)  # the steps that the reader takes at once
 SMALL_AREA = 512 * 384  # up to which an image is likely the shrunk copy of another
@@ -50,11 +51,9 @@ class OpenVinoEngine(CpuEngine):
 
     def run_detector(self, image: Pixels) -> tuple[Floats, Features]:
         height, width = map(rounded_up, image.shape[:2])
-        planes = np.zeros((1, 3, height, width), np.uint8)
-        cv2.split(image, list(planes[0, :, : image.shape[0], : image.shape[1]]))
-        planes ^= 128
+        planes = signed_planes(read_only(np.ascontiguousarray(image)), height, width)
         request = self._own.detectors[height * width > SMALL_AREA]
-        request.set_input_tensor(openvino.Tensor(planes.view(np.int8), shared_memory=True))
+        request.set_input_tensor(openvino.Tensor(planes, shared_memory=True))
         outputs = request.infer(share_outputs=True).to_tuple()
         maps, shared = (each.reshape(-1, height // STRIDE, width // STRIDE) for each in outputs)
         return maps.transpose(1, 2, 0), shared.transpose(1, 2, 0)
