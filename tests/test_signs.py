@@ -1,5 +1,7 @@
 """Whole signs: in pictures, and over time."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -9,9 +11,12 @@ from streamspot import Stream, UsageError, Word, signs_of, watch
 from streamspot.geometry import quad_points, quads_of
 from streamspot.outputs.files.typeface import face_for
 from streamspot.outputs.network.subscriber import _TextFilter
+from streamspot.pipeline.event_builder import EventBuilder
 from testbed.processes import streamspot
 from testbed.scenes import backdrop, write_video
+from testbed.scripts import scripted
 from tests.helpers import story, streamed
+from tests.test_tracking import read
 
 BLUE, RED = (20, 50, 120), (170, 20, 25)
 
@@ -109,3 +114,30 @@ def test_a_sign_that_still_waits_at_the_end_is_told(tmp_path, watchlist):
     events = list(watch(clip, unit="sign", watchlist=watchlist, crops=tmp_path))
     assert story(events) == [("appeared", "NO WAY"), ("lost", "NO WAY")]
     assert events[0].frame == len(frames) - 1 and Image.open(events[1].crop).width > 90
+
+
+def signs_told(frames):
+    builder = EventBuilder("gate", "run", unit="sign")
+    reports = [builder.update(*scripted(each, i / 30)) for i, each in enumerate(frames)]
+    return [event.text for report in reports for event in report.events]
+
+
+@pytest.mark.parametrize(("small", "told"), [("Oregon", []), ("2027", ["2027 7MNK214"])])
+def test_a_state_that_is_legible_later_does_not_change_its_plate(small, told):
+    plate = read("7MNK214", height=40)
+    frames = [[plate]] * 20 + [[plate, read(small, y=268, height=14)]] * 30
+    assert signs_told(frames) == ["7MNK214", *told]
+
+
+@pytest.mark.parametrize("unit", ["word", "sign"])
+def test_what_is_told_only_when_it_has_gone_has_the_crop_of_its_last_frame(unit):
+    builder, reports = EventBuilder("gate", "run", unit=unit, with_crops=True), []
+    for index in range(20):
+        is_there = index < 5
+        spotted, picture = scripted([read("EXIT", confidence=0.6)] * is_there, index / 30)
+        picture = replace(picture, pixels=picture.pixels.copy())
+        picture.pixels[295:305, 380:420] = 200 * is_there
+        reports.append(builder.update(spotted, picture))
+    (report,) = (each for each in reports if each.events)
+    assert report.stamp.time > 4 / 30 and not report.clearer
+    assert report.late_crops[report.events[0].id].max() == 200

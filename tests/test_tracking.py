@@ -212,3 +212,26 @@ def test_two_words_that_are_run_together_stay_two():
     apart = [read("the", 370), read("line", 425)]
     events = told([apart] * 10 + [[read("theline", 400)]] * 60 + [apart] * 10)
     assert sorted(events) == sorted(once("the") + once("line", 2))
+
+
+def plate_in(*texts, confidence=0.7):
+    """Pieces of one line, side by side."""
+    ends = 300 + 14 * np.cumsum([len(text) for text in texts])
+    return [
+        read(t, end - 7 * len(t), confidence=confidence) for t, end in zip(texts, ends, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_code_keeps_its_words_however_it_is_split(seed):
+    splits = [["KL45P5711"], ["KL", "45P5711"], ["KL45", "P", "5711"], ["KL45P", "5711"]]
+    order = np.random.default_rng(seed).integers(4, size=30).tolist()
+    frames = [plate_in(*splits[i], confidence=0.9) for i in order for _ in range(4)]
+    events = told(frames)
+    assert [text for kind, _, text in events if kind != "lost"] == splits[order[0]]
+
+
+def test_a_plate_that_blurs_as_it_leaves_keeps_its_text():
+    blurred = [read("8803", confidence=0.7), read("8803", confidence=0.75)]
+    frames = [[read("8603", confidence=0.8)]] * 20 + [[each] for each in blurred * 2]
+    assert told(frames + [[read("NL0F", confidence=0.01)]] * 20) == once("8603")

@@ -119,7 +119,7 @@ def _stages_for(pickled_config: bytes, weights: str) -> Stages:
     config = pickle.loads(pickled_config)
     if weights_digest(config) != weights:
         raise StreamspotError("a worker has other weights; give every node the same version")
-    return Stages(config, "")
+    return Stages(config, "", with_crops=True)
 
 
 @cache

@@ -34,12 +34,12 @@ def followed(
     places, guesses, moved = expected.copy(), expected[rows], []
     found = flowed(boxes[rows], guesses, before, after)
     go = changes_from(templates[rows], after.half, found)[0].tolist()
-    for index in differ(guesses, found, NEAR).nonzero()[0].tolist():
+    for index, has_moved in enumerate(differ(guesses, found, NEAR).tolist()):
         row = rows[index]
         limit = SETS_OFF if words[row].stood >= STANDING_FRAMES else MOVES_ON
-        if go[index] <= min(stay[row], limit):
+        if not has_moved or go[index] <= min(stay[row], limit):
             places[row] = found[index]
-            moved.append(row)
+            moved += [row] * has_moved
     return places, moved
 
 

@@ -38,13 +38,16 @@ class EventBuilder:
         unit: messages.Unit = "word",
         unmatched: bool = False,
         crops: str | None = None,
+        with_crops: bool = False,
     ) -> None:
-        """With `unmatched`, what fits no entry of the watchlist is reported too."""
+        """With `unmatched`, what fits no entry of the watchlist is reported too. `crops` is the
+        folder that `lost` names, and `with_crops` says whether anything cuts them."""
         self._report = Report(source, run, Stamp())
         self._tracker, self._watchlist, self._unmatched = Tracker(), watchlist, unmatched
         self._signs = SignTracker(self._tracker) if unit == "sign" else None
         self._events = self._frames = 0
         self._pictures: dict[float, Picture] = {}  # in which words were last seen, by time
+        self._with_crops = with_crops
         self._crops = Path(crops).absolute() if crops else None
         self._matches: dict[Subject, tuple[messages.Match, ...]] = {}  # of those told so far
         self._tried: dict[Subject, tuple[object, ...]] = {}
@@ -80,7 +83,8 @@ class EventBuilder:
             for track in tracks
             if track.is_at_its_clearest(stamp.time) or (track in fresh and track.id not in late)
         }
-        self._keep(picture)
+        if self._with_crops:
+            self._keep(picture)
         return Report(
             report.source,
             report.run,
@@ -109,7 +113,7 @@ class EventBuilder:
     def _late_crops(self, gone: Iterable[Subject]) -> dict[int, Pixels]:
         """Of those that are told only when they are no longer seen, from their last frames."""
         crops = {}
-        for track in gone:
+        for track in gone if self._with_crops else ():
             time = min(self._pictures, key=lambda time: abs(time - track.last_time))
             crops[track.id or 0] = upright_crop(self._pictures[time].rgb(), track.last_box)
         return crops

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,17 @@ WAITING_PIXELS, DETECTED_PIXELS, MAX_WAITING = 2_000_000, 4_000_000, 8
 LIVE_DEPTH = 2  # frames of a live source: one more than the next, for a jittery network
 
 
+class _Group:
+    """Some sources, and the queues in front of the two threads that find and read their words."""
+
+    def __init__(self, names: list[str], stages: Stages) -> None:
+        self.names, self.lane, share = names, names[0], len(stages.groups)
+        self.decoded = FrameQueue[Item](WAITING_PIXELS // share, MAX_WAITING, LIVE_DEPTH, names)
+        # The stages on either side each hold one more.
+        depth = max(1, stages.depth - 2)
+        self.found = FrameQueue[Found](DETECTED_PIXELS // share, depth, live_depth=0)
+
+
 class Pipeline(MessageIterator):
     """Iterating gives the messages. What failed is logged at once, and listed in `failures`.
 
@@ -51,8 +63,6 @@ class Pipeline(MessageIterator):
         self.failures = self.faults.history
         self.finished = threading.Event()  # the outputs are closed; messages may still wait
         self._stopping = threading.Event()
-        self._decoded = FrameQueue[Item](WAITING_PIXELS, MAX_WAITING, LIVE_DEPTH, config.names)
-        self._spotted = FrameQueue[Spotted](WAITING_PIXELS, MAX_WAITING)
         self._messages = MessageQueue()
         # A caller who publishes may never iterate.
         self._has_reader = not config.publishes
@@ -67,18 +77,18 @@ class Pipeline(MessageIterator):
         except BaseException:
             self._close_workers()
             raise
-        # The stages on either side each hold one more.
-        self._found = FrameQueue[Found](
-            DETECTED_PIXELS, max(1, self._stages.depth - 2), live_depth=0
-        )
+        self._groups = [_Group(names, self._stages) for names in self._stages.groups]
+        lanes = [group.lane for group in self._groups]
+        self._spotted = FrameQueue[Spotted](WAITING_PIXELS, MAX_WAITING, lanes=lanes)
         self._tracking = _started("track", self._run)
 
     def stop(self) -> None:
         """Ends the sources. The last `lost` events still follow."""
         self._stopping.set()
-        self._decoded.close()
+        for group in self._groups:
+            group.decoded.close()
 
-    def _decode(self, name: str, source: SourceConfig) -> None:
+    def _decode(self, name: str, source: SourceConfig, decoded: FrameQueue[Item]) -> None:
         health, end, seam = self.health[name], Break("ended"), Seam()
         try:
             for frame in Feed(source, health, self._stopping):
@@ -87,9 +97,9 @@ class Pipeline(MessageIterator):
                     if not frame.live:
                         self._await_readers(name)
                     if source.loop and seam.jumps_to(frame):
-                        self._decoded.put(Break("cut", final=False), [], name)
+                        decoded.put(Break("cut", final=False), [], name)
                 item = frame or Break("outage", final=False)
-                health.dropped += self._decoded.put(item, [item], name)
+                health.dropped += decoded.put(item, [item], name)
         except Exception as error:
             known = isinstance(error, StreamspotError)
             health.cause = str(error) if known else f"{name}: {cause_of(error)}"
@@ -98,8 +108,8 @@ class Pipeline(MessageIterator):
             end = Break("outage" if health.live else "ended")
         finally:
             if not self._stopping.is_set():
-                self._decoded.put(end, [], name)
-            self._decoded.end(name)
+                decoded.put(end, [], name)
+            decoded.end(name)
 
     def _check_zones(self, name: str, frame: SourceFrame) -> None:
         """Before the stages that all sources share, so that a misfit ends only its own."""
@@ -115,35 +125,35 @@ class Pipeline(MessageIterator):
             if self._stopping.wait(PAUSE_SECONDS):
                 return
 
-    def _find(self) -> None:
+    def _find(self, group: _Group) -> None:
         try:
-            while items := self._decoded.take():
-                self._found.put(self._stages.find(items), items.values())
+            while items := group.decoded.take():
+                group.found.put(self._stages.find(items), items.values())
         except Exception as error:
             self._abort("the spotter", error)
         finally:
-            self._found.end()
+            group.found.end()
 
-    def _read(self) -> None:
+    def _read(self, group: _Group) -> None:
         try:
-            while taken := self._found.take():
+            while taken := group.found.take():
                 for spotted in self._stages.read(*taken.values()):
-                    self._spotted.put(spotted, [spotted.item])
+                    self._spotted.put(spotted, [spotted.item], group.lane)
         except Exception as error:
             self._abort("the spotter", error)
         finally:
-            self._found.close()
-            self._spotted.end()
+            group.found.close()
+            self._spotted.end(group.lane)
 
     def _track(self) -> None:
         try:
             while taken := self._spotted.take():
-                (spotted,) = taken.values()
-                report = self._stages.track(spotted)
-                frame = spotted.item if isinstance(spotted.item, SourceFrame) else None
-                if frame:
-                    self.health[spotted.source].finished(frame.stamp.time, frame.arrived)
-                self._deliver(report, frame)
+                for spotted in taken.values():
+                    report = self._stages.track(spotted)
+                    frame = spotted.item if isinstance(spotted.item, SourceFrame) else None
+                    if frame:
+                        self.health[spotted.source].finished(frame.stamp.time, frame.arrived)
+                    self._deliver(report, frame)
         except Exception as error:
             self._abort("the tracker", error)
 
@@ -168,14 +178,17 @@ class Pipeline(MessageIterator):
             while not (worker.ready.wait(PAUSE_SECONDS) or self._stopping.is_set()):
                 pass
         # From the last to the first, so that none that runs lacks the one after it.
-        self._threads.append(_started("read", self._read))
-        try:
-            self._threads.append(_started("find", self._find))
-        except Exception:
-            self._found.end()
-            raise
-        for name, source in zip(self.config.names, self.config.sources, strict=True):
-            self._decoders.append(_started(f"decode {name}", self._decode, name, source))
+        sources = dict(zip(self.config.names, self.config.sources, strict=True))
+        for group in self._groups:
+            self._threads.append(_started("read", self._read, group))
+            try:
+                self._threads.append(_started("find", self._find, group))
+            except Exception:
+                group.found.end()
+                raise
+            for name in group.names:
+                decode = partial(self._decode, name, sources[name], group.decoded)
+                self._decoders.append(_started(f"decode {name}", decode))
 
     def _wind_down(self) -> None:
         self.stop()

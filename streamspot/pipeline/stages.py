@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from streamspot.cores import usable_cores
 from streamspot.errors import UsageError
 from streamspot.keyframes.video_spotter import FrameReadings, Plans, VideoSpotter
 from streamspot.keyframes.zones import Zones
@@ -20,6 +21,8 @@ from streamspot.spotting.devices import spotter_on
 from streamspot.spotting.text.likelihood import Likelihood
 from streamspot.tracking.watchlist import Entry, Watchlist
 from streamspot.tracking.watchlist_file import read_watchlist
+
+MAX_PARALLEL = 8  # groups of sources: more would only wait for the GIL
 
 
 class Break(NamedTuple):
@@ -48,9 +51,13 @@ class Spotted(NamedTuple):
 
 
 class Stages:
-    """The stages share no state, so each may be some frames behind the one before."""
+    """The stages share no state, so each may be some frames behind the one before.
 
-    def __init__(self, config: Config, run: str) -> None:
+    Nor do the `groups` of sources, which may be found and read side by side.
+    """
+
+    def __init__(self, config: Config, run: str, with_crops: bool = False) -> None:
+        """`with_crops` is for a caller that wants them without an output that does."""
         sources = dict(zip(config.names, config.sources, strict=True))
         entries: list[str | Entry] = [*config.watchlist]
         if config.watchlist_file:
@@ -58,10 +65,15 @@ class Stages:
         if config.unmatched and not entries:
             raise UsageError("unmatched needs a watchlist")
         self.zones = {name: Zones(source.zones, source.ignore) for name, source in sources.items()}
-        spotter = spotter_on(config.device, config.model, reader=config.reader)
+        parallel = min(len(sources), usable_cores(), MAX_PARALLEL)
+        spotter = spotter_on(config.device, config.model, parallel, config.reader)
         self.depth = spotter.engine.depth
+        # A CPU does more on a frame for each core than with all cores on one. A GPU wants batches.
+        parallel = parallel if spotter.engine.batch_size == 1 else 1
+        self.groups = [config.names[first::parallel] for first in range(parallel)]
         wanted = Watchlist(entries, Likelihood(spotter.transcriber.characters)) if entries else None
         self._config, self._run, self._model, self._wanted = config, run, spotter, wanted
+        self._with_crops = with_crops or bool(config.crops or config.view)
         self.restart()
 
     def restart(self) -> None:
@@ -77,6 +89,7 @@ class Stages:
                 config.unit,
                 config.unmatched,
                 config.crops,
+                self._with_crops,
             )
             for name, source in zip(config.names, config.sources, strict=True)
         }

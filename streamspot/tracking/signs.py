@@ -43,7 +43,7 @@ class SignTrack:
 
     def say(self, layout: Layout) -> None:
         self.words = [word for line in layout for word in line]
-        self.lines = tuple(" ".join(word.text for word in line) for line in layout)
+        self.lines = tuple(" ".join(word.spelling for word in line) for line in layout)
         self.text = self.line = " ".join(self.lines)
         self.confidence = math.prod(word.confidence for word in self.words)
         self.members = set(self.words)

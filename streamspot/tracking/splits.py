@@ -59,6 +59,7 @@ def _joined(pieces: list[Reading]) -> Reading:
         np.concatenate(logits) if len(logits) == len(pieces) else None,
         all(piece.carried for piece in pieces),
         pieces[0].open_ended or pieces[-1].open_ended,
+        joined=len(pieces) > 1,
     )
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
+from streamspot.entries import is_code
 from streamspot.geometry import Floats
 from streamspot.spotting.readings import Reading
 from streamspot.spotting.tuning import CLEAR
 from streamspot.text import is_number, plain
-from streamspot.tracking.spellings import is_misreading, is_much_longer, is_piece, key_of
+from streamspot.tracking.spellings import is_double, is_misreading, is_much_longer, is_piece, key_of
 from streamspot.tracking.tuning import (
     CHANGE_SECONDS,
     COVERED_SECONDS,
@@ -61,6 +62,11 @@ class Track:
     @property
     def key(self) -> str:
         return key_of(self.text)
+
+    @property
+    def spelling(self) -> str:
+        """Its text as the vote spells it now. A code's separators are the last to be legible."""
+        return self.vote.spelt(self.key) if self.vote.tally(self.key).count else self.text
 
     @property
     def plain(self) -> str:
@@ -166,7 +172,7 @@ class Track:
         runs_on = self._runs_into_neighbour(key)
         if runs_on or self._is_borne_out(key, reading):
             self.confirmed_time = self.last_time
-        if reading.open_ended or is_much_longer(key, self.key):
+        if reading.open_ended or (not self.id and is_code(key) and is_much_longer(key, self.key)):
             self._open_time = self.last_time
             if is_piece(key, self.key):
                 self._piece_time = self.last_time
@@ -228,11 +234,11 @@ class Track:
             return False  # as 10 after 100: a box may be short, so the old text has to run out
         if fuzz.partial_ratio(key, known) >= 100 * PART_LIKENESS and self._may_go_on(time, lasted):
             return False
-        if is_misreading(key, known) and not is_much_longer(key, known) and new < min(usual, CLEAR):
+        if is_double(key, known) and new < min(usual, CLEAR):
             return False
-        # Blur makes one text of another that is like it, so that takes as much as clear readings.
-        is_like = is_number(key) or fuzz.ratio(key, known) >= 100 * PART_LIKENESS
-        enough = needed * odds_of(CLEAR if is_like else SURE_AFTER_WAIT)
+        # Blur makes one number of another, so faint readings have to add up to clear ones.
+        is_faint = new < CLEAR and (is_number(key) or is_misreading(key, known))
+        enough = is_faint * needed * odds_of(max(usual, CLEAR))
         return lasted >= CHANGE_SECONDS and rival.vote.tally(key).weight >= enough
 
 

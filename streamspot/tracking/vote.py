@@ -59,7 +59,7 @@ class TextVote:
         tally.weight += weight
         tally.confidence += (confidence - tally.confidence) * weight / tally.weight
         if reading.text in spellings or len(spellings) < MAX_SPELLINGS:
-            spellings[reading.text] = spellings.get(reading.text, 0) + weight
+            spellings[reading.text] = spellings.get(reading.text, 0) + weight * (not reading.joined)
         if tally.best is None or confidence > tally.best.confidence:
             tally.best = reading
         if reading.text != self.text:
@@ -68,6 +68,9 @@ class TextVote:
 
     def tally(self, key: str) -> Tally:
         return self._tallies.get(key, _NO_VOTES)
+
+    def spelt(self, key: str) -> str:
+        return max(self._spellings[key], key=self._spellings[key].__getitem__)
 
     def evidence(self, key: str) -> tuple[float, ...]:
         """What the confidence is a logistic function of."""
@@ -100,15 +103,12 @@ class TextVote:
         assert best
         return best
 
-    def _spelt(self, key: str) -> str:
-        return max(self._spellings[key], key=self._spellings[key].__getitem__)
-
     def _count(self) -> str:
         """Lines every key's best reading up with the leader's, and takes each place's winner."""
         weights = self._weights()
         leader = max(weights, key=weights.__getitem__)
         if weights[leader] > 0.6 * sum(weights.values()):
-            return self._spelt(leader)
+            return self.spelt(leader)
         letters = _letters(self._best_of(leader).text)
         # Even places lie between the leader's characters, and odd ones on them.
         places: list[dict[str, float]] = [defaultdict(float) for _ in range(2 * len(letters) + 1)]
@@ -120,10 +120,10 @@ class TextVote:
                 place[vote[0]] += weight * vote[1]
         text = "".join(map(_winner, places))
         if key_of(text) in weights:  # or a vote on each letter's case could mix two casings
-            return self._spelt(key_of(text))
+            return self.spelt(key_of(text))
         # The sign of one reading and the point of another would make a number that nobody saw.
         is_made_up = is_number(plain(text)) and _form(text) not in map(_form, weights)
-        return self._spelt(leader) if is_made_up or not text else text
+        return self.spelt(leader) if is_made_up or not text else text
 
 
 def _votes(leader: list[str], text: str, certainties: Floats) -> list[tuple[str, float]]:

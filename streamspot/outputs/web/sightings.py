@@ -60,11 +60,11 @@ class Sightings:
 
     def note(self, report: Report, picture: SourceFrame | None) -> None:
         for event in report.events:
-            row = self._after(event)
+            told = self._after(event)
             if event.id in report.late_crops:
                 self._uncropped.discard((event.source, event.id))
-                row = replace(row, crop=jpeg_of(report.late_crops[event.id], CROP_SIZE))
-            self._store(row)
+                told = replace(told, crop=jpeg_of(report.late_crops[event.id], CROP_SIZE))
+            self._store(told)
         if not (picture and report.frame):
             return
         for word in report.frame.words:

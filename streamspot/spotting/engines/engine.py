@@ -143,8 +143,9 @@ class CpuJob:
         for pixels, pieces in parts:
             outputs = self._engine.run_detector(pixels)
             if not stitched:
-                stitched = [np.zeros_like(each, shape=(*cells, each.shape[2])) for each in outputs]
-                stitched[0][..., SCORE] = -np.inf
+                stitched = [np.empty_like(each, shape=(*cells, each.shape[2])) for each in outputs]
+                # The other maps are looked at only where the score is high.
+                stitched[0][..., SCORE], stitched[1][:] = -np.inf, 0
             for left, top, width, height, x, y in (np.array(pieces) // STRIDE).tolist():
                 for whole, part in zip(stitched, outputs, strict=True):
                     kept = part[y : y + height, x : x + width]
