@@ -28,6 +28,7 @@ from streamspot.tracking.track import Track
 from streamspot.tracking.tuning import (
     DOUBLE_OVERLAP,
     MAX_STEP_SECONDS,
+    MIN_REACH,
     NEIGHBOUR_CONFIDENCE,
     READING_SECONDS,
     START_CONFIDENCE,
@@ -259,11 +260,23 @@ class Tracker:
             others = self._sharing(track)
             if any(is_double(track.key, other.key) for other in others):
                 doubles.append(track)
+            elif (row := self._hidden_as(track)) is not None:
+                self._filters.reset(row, track.last_box)
+                doubles.append(track)
             elif track.confidence >= SURE_AT_ONCE or not any(o.is_covered for o in others):
                 track.id = next(self._ids)
                 events.append(TrackEvent("appeared", track))
         self._end(doubles)  # or they would take their word's readings
         return events
+
+    def _hidden_as(self, track: Track) -> int | None:
+        """The row of a covered word that has come out again away from where it was expected."""
+        for row, (other, box) in enumerate(zip(self.tracks, self.boxes(), strict=True)):
+            is_same = other.id and other.key == track.key and other.last_time < track.first_time
+            is_near = math.dist(box[:2], track.last_box[:2]) < box[2] + MIN_REACH * box[3]
+            if is_same and is_near and other.was_covered_over():
+                return row
+        return None
 
     def _sharing(self, track: Track) -> list[Track]:
         """The announced words in the same place."""
