@@ -43,7 +43,7 @@ class FrameQueue(Generic[T]):
                 if dropped := int(len(stale) >= self._live_depth):
                     del waiting[stale[0]]
             elif frames:
-                self._changed.wait_for(lambda: lane not in self._open or self._has_room(waiting))
+                self._changed.wait_for(lambda: lane not in self._open or self._fits(entry, waiting))
             if lane in self._open:
                 waiting.append(entry)
                 self._changed.notify_all()
@@ -74,6 +74,6 @@ class FrameQueue(Generic[T]):
                 lane.clear()
             self._changed.notify_all()
 
-    def _has_room(self, waiting: deque[_Entry[T]]) -> bool:
-        pixels = sum(entry.pixels for entry in waiting)
-        return len(waiting) < self._length and pixels * len(self._lanes) < self._pixels
+    def _fits(self, entry: _Entry[T], waiting: deque[_Entry[T]]) -> bool:
+        pixels = (entry.pixels + sum(each.pixels for each in waiting)) * len(self._lanes)
+        return not waiting or (len(waiting) < self._length and pixels < self._pixels)
