@@ -15,6 +15,8 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+from rapidfuzz import fuzz
+
 from benchmarks.codes import plate
 from benchmarks.common import print_table
 from benchmarks.video import VISIBLE
@@ -24,6 +26,7 @@ from streamspot.evaluation.video_scoring import VideoScores
 from streamspot.text import plain
 
 ROOT, RELEASE = Path(__file__).parents[1], "82f47ad"
+PART_LIKENESS = 60  # per cent: a car has other words than its plate
 Messages = list[messages.AnyMessage]
 
 
@@ -76,14 +79,15 @@ def real_row(clip: Path, told: Messages) -> dict:
 
 
 def plates_row(tree: Path, folder: Path, *options: str) -> dict:
-    """Whole and once: one `appeared` has the plate as its text, and no other event has a part."""
+    """Once: a single event has the plate as its text or a line, and no other has a part of it."""
     clips, truths = zip(*labelled_videos(folder), strict=True)
     whole = once = 0
     for truth, told in zip(truths, run(tree, list(clips), *options), strict=True):
         label = plate(max((text for each in truth.values() for text in each.texts), key=len))
         news = [m for m in told if m.type in ("appeared", "changed")]
-        whole += any(label in (plate(m.text), plate(m.line)) for m in news)
-        once += [plate(m.text) for m in news] == [label]
+        news = [m for m in news if fuzz.partial_ratio(plate(m.text), label) >= PART_LIKENESS]
+        right = [label in map(plate, (m.text, m.line, *m.lines)) for m in news]
+        whole, once = whole + any(right), once + (right == [True])
     return {"plates": len(clips), "told whole": whole, "in one right event": once}
 
 
@@ -96,8 +100,12 @@ def main(clips: Path, data: Path, trees: dict[str, Path]) -> None:
     ]
     signs = labelled_row(ROOT, clips / "signs", "--unit", "sign")
     print_table("Labelled clips", [*rows, {"clips": "signs", "code": "today, signs"} | signs])
-    rows = [{"code": name} | plates_row(tree, clips / "plates") for name, tree in trees.items()]
-    rows.append({"code": "today, signs"} | plates_row(ROOT, clips / "plates", "--unit", "sign"))
+    cases = [(name, tree, []) for name, tree in trees.items()]
+    rows = [
+        {"clips": kind, "code": name} | plates_row(tree, clips / kind, *options)
+        for kind in ("plates", "cars")
+        for name, tree, options in [*cases, ("today, signs", ROOT, ["--unit", "sign"])]
+    ]
     print_table("Real plates, filmed", rows)
     real = [data / "clips" / f"{name}.mp4" for name in VISIBLE]
     told = {name: run(tree, real) for name, tree in trees.items()}
