@@ -78,5 +78,5 @@ def test_a_change_is_found_where_it_is():
     assert worst[0] > 2 * means[0] > 0.2 and worst[1] < 0.01 and worst[2] == 0
     ends, _ = end_changes(after, boxes, before, boxes, 0.6)
     assert ends[0] == ends[2] == 0 and ends[1] > 1
-    corners = np.array([[53, 50], [20, 20], [0, 0], [199, 99]], np.float32)
+    corners = np.array([[53, 50], [20, 20], [120, 70], [199, 50]], np.float32)
     assert unmoved_corners(before, after, corners, 0.2) == 3
