@@ -47,7 +47,7 @@ class CachedWord:
     def carried_to(self, box: Floats) -> Reading:
         old = self.reading  # `dataclasses.replace` would take five times as long
         read = old.certainties, old.score, old.confidence, old.logits
-        return Reading(old.text, box, *read, carried=True, open_ended=old.open_ended)
+        return Reading(old.text, box, *read, True, old.open_ended, old.near_edge)
 
     def is_legible(self) -> bool:
         return self.reading.confidence >= LEGIBLE

@@ -43,7 +43,7 @@ class OpenEnds:
             moved = flowed(boxes[rows], expected[rows], now, before)
             own_ends, own_middle = end_changes(now.half, boxes[rows], before.half, moved, END_ROOM)
             ends[rows] = np.where(own_middle < middle[rows] / 2, own_ends, ends[rows])
-        are_open = (ends > END_CHANGE) | is_cut_off(boxes, *now.size, EDGE_GAP)
-        for reading, is_open in zip(readings, are_open.tolist(), strict=True):
+        edges = is_cut_off(boxes, *now.size, EDGE_GAP).tolist()
+        for reading, change, near_edge in zip(readings, ends.tolist(), edges, strict=True):
             for each in (reading, *(earlier for _, earlier in reading.earlier)):
-                each.open_ended = is_open
+                each.open_ended, each.near_edge = near_edge or change > END_CHANGE, near_edge

@@ -27,6 +27,7 @@ class Reading:
     logits: Floats | None = None  # [steps, classes], where asked for
     carried: bool = False  # moved here from an earlier frame, not read again
     open_ended: bool = False  # in video, it may go on behind something or beyond the frame
+    near_edge: bool = False  # the frame's edge is why
     in_company: bool = False  # other words were read in the same box
     joined: bool = False  # from several boxes, so it lacks the separators between them
     earlier: tuple[tuple[float, "Reading"], ...] = ()  # times and readings of it in skipped frames

@@ -59,6 +59,7 @@ def _joined(pieces: list[Reading]) -> Reading:
         np.concatenate(logits) if len(logits) == len(pieces) else None,
         all(piece.carried for piece in pieces),
         pieces[0].open_ended or pieces[-1].open_ended,
+        any(piece.near_edge for piece in pieces),
         joined=len(pieces) > 1,
     )
 
@@ -84,5 +85,6 @@ def _parted(whole: Reading, texts: list[str], places: Floats) -> list[Reading]:
             confidence = whole.confidence ** float(doubts[own].sum() / doubts.sum())
             part = Reading(text, box, whole.certainties[own], whole.score, confidence)
             part.carried, part.open_ended = whole.carried, whole.open_ended
+            part.near_edge = whole.near_edge
             parts.append(part)
     return parts

@@ -51,6 +51,7 @@ class Track:
         self.surroundings: Floats | None = None  # when it was last read whole
         self.is_covered = self.is_at_edge = False
         self._open_time = -math.inf  # when a reading was last open-ended
+        self._was_near_edge = False  # and whether the frame's edge made it so
         self._piece_time = -math.inf  # when such a one was only a piece of its text
         self.vote = TextVote()
         self._candidate: _Candidate | None = None
@@ -173,9 +174,11 @@ class Track:
         if runs_on or self._is_borne_out(key, reading):
             self.confirmed_time = self.last_time
         if reading.open_ended or (not self.id and is_code(key) and is_much_longer(key, self.key)):
-            self._open_time = self.last_time
+            self._open_time, self._was_near_edge = self.last_time, reading.near_edge
             if is_piece(key, self.key):
                 self._piece_time = self.last_time
+        elif self._was_near_edge and not reading.carried:  # unlike a cover, an edge is never missed
+            self._open_time = -math.inf
         if cut_off:
             self._since = self.last_time
         if reading.carried or cut_off or runs_on:
