@@ -20,7 +20,7 @@ from benchmarks.rival import RapidOcr
 from benchmarks.signs import FONTS, SIZE, WORDS, Ink, lettered, mounted, write_set
 from streamspot import Spotter
 from streamspot.evaluation.labels import labelled_photos
-from testbed.scenes import backdrop
+from testbed.scenes import backdrop, segment_ink
 
 COUNT = 40
 ACCENTED = re.findall(
@@ -36,17 +36,6 @@ CODES = [
     "19/09/99",
     "@@@-999",
 ]
-# Seven segments, from the top clockwise and then the middle, as ends in a cell of 1 by 2.
-SEGMENTS = [
-    (0, 0, 1, 0),
-    (1, 0, 1, 1),
-    (1, 1, 1, 2),
-    (0, 2, 1, 2),
-    (0, 1, 0, 2),
-    (0, 0, 0, 1),
-    (0, 1, 1, 1),
-]
-LIT = ["012345", "12", "01346", "01236", "1256", "02356", "023456", "012", "0123456", "012356"]
 
 
 def some(chance, texts, count=1):
@@ -80,19 +69,7 @@ def column(chance):
 
 
 def segments(text, unit):
-    pixels, pitch = np.zeros((4 * unit, 2 * unit + round(1.6 * unit * len(text))), np.float32), 1.6
-    place, thickness = 0, max(2, unit // 6)
-    for character in text:
-        if character == ".":
-            cv2.circle(
-                pixels, (round(unit * (0.7 + pitch * place)), 3 * unit), thickness - 1, 1, -1
-            )
-            continue
-        for segment in "6" if character == "-" else LIT[int(character)]:
-            ends = np.reshape(SEGMENTS[int(segment)], (2, 2)) + np.array([1 + pitch * place, 1])
-            start, end = np.rint(unit * (0.87 * ends + 0.13 * ends[::-1])).astype(int).tolist()
-            cv2.line(pixels, start, end, 1, thickness)
-        place += 1
+    pixels = segment_ink(text, unit)
     left, top, width, height = cv2.boundingRect(pixels.astype(np.uint8))
     return Ink(pixels, [(text, (left - 3, top - 3, left + width + 3, top + height + 3))])
 

@@ -8,6 +8,18 @@ import numpy as np
 
 from streamspot.outputs.files.typeface import face_for
 
+# Seven segments, from the top clockwise and then the middle, as ends in a cell of 1 by 2.
+SEGMENTS = [
+    (0, 0, 1, 0),
+    (1, 0, 1, 1),
+    (1, 1, 1, 2),
+    (0, 2, 1, 2),
+    (0, 1, 0, 2),
+    (0, 0, 0, 1),
+    (0, 1, 1, 1),
+]
+LIT = ["012345", "12", "01346", "01236", "1256", "02356", "023456", "012", "0123456", "012356"]
+
 
 def backdrop(size=(640, 360), seed=0):
     """Soft blotches: no text, but enough texture for optical flow."""
@@ -65,3 +77,21 @@ def read_video(path):
     """Each frame's time and pixels."""
     with av.open(str(path)) as container:
         return [(f.time, f.to_ndarray(format="rgb24")) for f in container.decode(video=0)]
+
+
+def segment_ink(text, unit):
+    """A display's digits, each in a cell that starts at 0.7 units and is 1.6 wide."""
+    pixels, pitch = np.zeros((4 * unit, 2 * unit + round(1.6 * unit * len(text))), np.float32), 1.6
+    place, thickness = 0, max(2, unit // 6)
+    for character in text:
+        if character == ".":
+            cv2.circle(
+                pixels, (round(unit * (0.7 + pitch * place)), 3 * unit), thickness - 1, 1, -1
+            )
+            continue
+        for segment in "6" if character == "-" else LIT[int(character)]:
+            ends = np.reshape(SEGMENTS[int(segment)], (2, 2)) + np.array([1 + pitch * place, 1])
+            start, end = np.rint(unit * (0.87 * ends + 0.13 * ends[::-1])).astype(int).tolist()
+            cv2.line(pixels, start, end, 1, thickness)
+        place += 1
+    return pixels

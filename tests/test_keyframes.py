@@ -120,3 +120,10 @@ def test_a_new_subtitle_takes_the_place_of_a_word_that_it_is_a_part_of():
     for index, frame in enumerate(frames):
         stream.update(frame, index / 30)
     assert sorted(word.text for word in stream.words) == ["cat", "the"]
+
+
+def test_a_word_that_comes_out_beside_its_place_keeps_its_id():
+    before, after = (sign("CASK", centre=(x, 180), height=20) for x in (300, 375))
+    frames = [passer_by(before.copy(), left, 330) for left in range(-330, 150, 8)]
+    frames += [passer_by(after.copy(), left, 330) for left in range(150, 600, 4)]
+    assert story(streamed(frames)) == [("appeared", "CASK"), ("lost", "CASK")]

@@ -12,7 +12,7 @@ from streamspot.text import plain
 from streamspot.tracking.track import Track
 from streamspot.tracking.vote import TextVote
 from streamspot.tracking.watchlist import Entry, Watchlist
-from testbed.scenes import sign
+from testbed.scenes import segment_ink, sign
 from tests.helpers import best_match, story, streamed
 from tests.test_tracking import once, read, told
 
@@ -149,3 +149,15 @@ def test_a_lexicon_bends_no_number_but_mends_a_digit_in_a_word():
         reading = vague(text)
         assert lexicon.corrected(reading, likelihood) is reading
     assert lexicon.corrected(vague("5top"), likelihood).text == "stop"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_display_whose_digits_go_dark_in_turn_is_told_once_and_whole(seed):
+    chance, frames = np.random.default_rng(seed), []
+    text, phase = str(chance.integers(2000, 10_000)), chance.integers(12)
+    for index in range(60):
+        ink, dark = segment_ink(text, 30), (index + phase) // 2 % 6
+        ink[:, 21 + 48 * dark : 69 + 48 * dark] = 0
+        frames.append(np.full((360, 640, 3), 70, np.uint8))
+        frames[-1][100:220, 130 : 130 + ink.shape[1]] = 8 + ink[..., None] * (240, 40, 30)
+    assert story(streamed(frames)) == [("appeared", text), ("lost", text)]

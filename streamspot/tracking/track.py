@@ -114,6 +114,11 @@ class Track:
         """Whether it could appear without another reading."""
         return not self.id and self.confidence >= SURE_AFTER_WAIT
 
+    def has_pieces(self) -> bool:
+        """Whether a shorter text in its place is no word itself. Until it is told, letters alone
+        may be two words that were run together."""
+        return bool(self.id) or (self.may_be_told() and any(map(str.isdigit, self.key)))
+
     def is_trustworthy(self, time: float, needed: int) -> bool:
         """It waits for a better view for as long as its view has lately been getting better."""
         # A text that the vote has put together, and no frame gave, needs twice the readings.

@@ -11,7 +11,6 @@ from typing import Generic, Literal, TypeVar
 
 import numpy as np
 
-from streamspot.entries import is_code
 from streamspot.geometry import Floats, overlaps
 from streamspot.keyframes.frame_edge import is_cut_off
 from streamspot.keyframes.tuning import MIN_READINGS
@@ -182,7 +181,7 @@ class Tracker:
                 fits = track is not owner and key != owner.key and is_piece(track.key, key)
             else:
                 fits = is_piece(key, track.key)
-            if fits and (track.id or (is_code(track.key) and track.confidence >= SURE_AFTER_WAIT)):
+            if fits and track.has_pieces():
                 track.last_time = track.confirmed_time = self._time
                 taken.add(column)
         left = {index: reading for index, reading in enumerate(readings) if index not in taken}
@@ -258,12 +257,12 @@ class Tracker:
             if track.id or not track.is_trustworthy(self._time, needed):
                 continue
             others = self._sharing(track)
-            if any(is_double(track.key, other.key) for other in others):
+            if any((is_double if o.id else is_piece)(track.key, o.key) for o in others):
                 doubles.append(track)
             elif (row := self._hidden_as(track)) is not None:
                 self._filters.reset(row, track.last_box)
                 doubles.append(track)
-            elif track.confidence >= SURE_AT_ONCE or not any(o.is_covered for o in others):
+            elif track.confidence >= SURE_AT_ONCE or not any(o.id and o.is_covered for o in others):
                 track.id = next(self._ids)
                 events.append(TrackEvent("appeared", track))
         self._end(doubles)  # or they would take their word's readings
@@ -279,16 +278,20 @@ class Tracker:
         return None
 
     def _sharing(self, track: Track) -> list[Track]:
-        """The announced words in the same place."""
+        """The words in the same place that are announced, or soon will be."""
         boxes = self.boxes()
         shares = overlaps(boxes[[self.tracks.index(track)]], boxes)[0] > DOUBLE_OVERLAP
-        return [other for other in compress(self.tracks, shares) if other.id and other is not track]
+        return [
+            other
+            for other in compress(self.tracks, shares)
+            if other.has_pieces() and other is not track
+        ]
 
     def _displaced_by(self, track: Track) -> list[Track]:
         """A new text ends its own pieces and the words that it has overwritten. Returns the
         latter, since one may have a new text of its own."""
         overwritten = []
-        for other in self._sharing(track):
+        for other in (each for each in self._sharing(track) if each.id):
             if is_piece(other.key, track.key):
                 other.give_up()
             elif other.is_in_doubt(self._time):
