@@ -235,3 +235,9 @@ def test_a_plate_that_blurs_as_it_leaves_keeps_its_text():
     blurred = [read("8803", confidence=0.7), read("8803", confidence=0.75)]
     frames = [[read("8603", confidence=0.8)]] * 20 + [[each] for each in blurred * 2]
     assert told(frames + [[read("NL0F", confidence=0.01)]] * 20) == once("8603")
+
+
+def test_a_number_that_is_run_together_with_its_label_keeps_its_sign():
+    frames = [plate_in("Temp", "-18", confidence=0.95)] * 10
+    events = told(frames + [plate_in("Temp-18", confidence=0.95)] * 60)
+    assert sorted(events) == sorted(once("Temp") + once("-18", 2))

@@ -24,9 +24,9 @@ def split_as_tracked(
     if all(len(set(side)) == len(side) for side in map(np.ndarray.tolist, shared.nonzero())):
         return readings
     links = np.zeros((count + len(readings),) * 2, bool)
-    links[:count, count:] = shared
+    links[:count, count:] = shared & (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) > 2)
     parts, used = [], set()
-    for group in (run for run in runs_of(links | links.T) if len(run) > 2):
+    for group in runs_of(links | links.T):
         rows = _apart(group[group < count].tolist(), tracks, places)
         columns = (group[group >= count] - count).tolist()
         way = np.cos(places[rows[0], 4]), np.sin(places[rows[0], 4])
@@ -78,8 +78,9 @@ def _parted(whole: Reading, texts: list[str], places: Floats) -> list[Reading]:
     boxes[:, :2] += whole.box[:2] - zoom * line[:2]
     doubts = 1.001 - whole.certainties
     parts = []
-    for (start, end), box in zip(pairwise(cuts), boxes, strict=True):
-        if text := whole.text[start:end].strip(SEPARATORS):
+    for (start, end), box, known in zip(pairwise(cuts), boxes, texts, strict=True):
+        # A hyphen between two parts belongs to neither, unless it is a number's sign.
+        if text := whole.text[start:end].strip(SEPARATORS.replace(known[0], "")):
             start = whole.text.index(text, start)
             own = slice(start, start + len(text))
             confidence = whole.confidence ** float(doubts[own].sum() / doubts.sum())

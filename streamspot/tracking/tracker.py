@@ -270,11 +270,12 @@ class Tracker:
 
     def _hidden_as(self, track: Track) -> int | None:
         """The row of a covered word that has come out again away from where it was expected."""
-        for row, (other, box) in enumerate(zip(self.tracks, self.boxes(), strict=True)):
-            is_same = other.id and other.key == track.key and other.last_time < track.first_time
-            is_near = math.dist(box[:2], track.last_box[:2]) < box[2] + MIN_REACH * box[3]
-            if is_same and is_near and other.was_covered_over():
-                return row
+        for row, other in enumerate(self.tracks):
+            is_hidden = other.id and other.last_time < track.first_time and other.was_covered_over()
+            if is_hidden and other.key == track.key:
+                x, y, length, height, _ = self.boxes()[row].tolist()
+                if math.dist((x, y), track.last_box[:2]) < length + MIN_REACH * height:
+                    return row
         return None
 
     def _sharing(self, track: Track) -> list[Track]:
