@@ -96,7 +96,7 @@ class Feed:
             if self._complaint:
                 log.info("%s: connected", self.address.label)
                 self._complaint = ""
-            if orientation is None or picture.key_frame:  # it is slow to ask, and changes only then
+            if orientation is None or picture.key_frame:  # asking is too slow for every frame
                 orientation = Orientation.of(picture, config.flip)
             size = orientation.size(*video.shown_size(picture))
             stamp = Stamp(self._count, seconds, captured_at, *size)
