@@ -1,7 +1,7 @@
 """Our tracker beside BoT-SORT with a vote, on the same readings of filmed clips.
 
-python -m benchmarks.tracking FOLDER          the comparison
-python -m benchmarks.tracking FOLDER --fit    the weights for `tuning.VOTE_CALIBRATION`
+python -m benchmarks.tracking FOLDER...          the comparison
+python -m benchmarks.tracking FOLDER... --fit    the weights for `tuning.VOTE_CALIBRATION`
 """
 
 import sys
@@ -168,9 +168,10 @@ def fitted_calibration(clips: list[Clip]) -> list[float]:
     return logistic_fit(examples)
 
 
-def main(folder: Path, fit: bool) -> None:
+def main(folders: list[Path], fit: bool) -> None:
     spotter = spotter_on("cpu")
-    clips = [Clip.read(*video, spotter, every_frame=not fit) for video in labelled_videos(folder)]
+    videos = [video for folder in folders for video in labelled_videos(folder)]
+    clips = [Clip.read(*video, spotter, every_frame=not fit) for video in videos]
     if fit:
         print(fitted_calibration(clips))
         return
@@ -184,4 +185,4 @@ def main(folder: Path, fit: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), "--fit" in sys.argv)
+    main([Path(name) for name in sys.argv[1:] if name != "--fit"], "--fit" in sys.argv)

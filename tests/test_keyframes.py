@@ -106,7 +106,7 @@ def test_a_faint_change_in_a_still_scene_is_told_at_once():
     frames = [120 + sign(text, height=24) // 14 for text in ("1288", "1289") for _ in range(30)]
     events = streamed(frames)
     assert [event.text for event in events] == ["1288", "1289", "1289"]
-    assert events[1].time < 1.4
+    assert events[1].time < 1.6
 
 
 def test_one_odd_frame_is_no_change():

@@ -134,7 +134,7 @@ def test_what_is_told_only_when_it_has_gone_has_the_crop_of_its_last_frame(unit)
     builder, reports = EventBuilder("gate", "run", unit=unit, with_crops=True), []
     for index in range(20):
         is_there = index < 5
-        spotted, picture = scripted([read("EXIT", confidence=0.6)] * is_there, index / 30)
+        spotted, picture = scripted([read("EXIT", confidence=0.45)] * is_there, index / 30)
         picture = replace(picture, pixels=picture.pixels.copy())
         picture.pixels[295:305, 380:420] = 200 * is_there
         reports.append(builder.update(spotted, picture))

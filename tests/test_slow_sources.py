@@ -21,7 +21,7 @@ def test_each_word_that_is_shown_for_two_seconds_is_told(rate, step):
 
 
 def test_one_view_is_enough_at_a_frame_a_second_only_if_it_is_clear():
-    frames = [[], [], [read("EXIT"), read("noise", y=500, confidence=0.6)], [], [], []]
+    frames = [[], [], [read("EXIT"), read("noise", y=500, confidence=0.5)], [], [], []]
     assert told(frames, list(range(6))) == once("EXIT")
 
 

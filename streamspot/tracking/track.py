@@ -26,7 +26,7 @@ from streamspot.tracking.tuning import (
     UNSEEN_SECONDS,
     WAIT_SECONDS,
 )
-from streamspot.tracking.vote import TextVote, odds_of
+from streamspot.tracking.vote import TextVote
 
 
 @dataclass(slots=True)
@@ -34,6 +34,7 @@ class _Candidate:
     """An unbroken run of readings that agree with each other, and not with the text."""
 
     since: float
+    until: float  # when it was last in view
     vote: TextVote = field(default_factory=TextVote)
 
 
@@ -103,7 +104,7 @@ class Track:
         if self.was_covered_over():
             self._covered_time = time
         rival, previous = self._candidate, self.text
-        if not (rival and rival.vote.count >= needed and self._has_won(rival, time, needed)):
+        if not (rival and rival.vote.count >= needed and self._has_won(rival, time)):
             return None
         self.vote, self.text, self.best = rival.vote, rival.vote.text, rival.vote.best
         self._candidate = self._confidence = None
@@ -186,6 +187,8 @@ class Track:
             self._open_time = -math.inf
         if cut_off:
             self._since = self.last_time
+        if self._candidate and key == self._candidate.vote.key:
+            self._candidate.until = self.last_time
         if reading.carried or cut_off or runs_on:
             return
         if key == self.key:
@@ -195,7 +198,7 @@ class Track:
         elif self._candidate and key == self._candidate.vote.key:
             self._candidate.vote.add(reading)
         elif reading.confidence >= SURE_AFTER_WAIT:
-            self._candidate = _Candidate(time)
+            self._candidate = _Candidate(time, time)
             self._candidate.vote.add(reading)
         if not (self.id and self.is_covered):
             self.vote.add(reading)
@@ -231,8 +234,8 @@ class Track:
         """Whether a text that has lasted so long may still be a piece of what is there."""
         return time - self._open_time < IN_VIEW_SECONDS and lasted < OPEN_SECONDS
 
-    def _has_won(self, rival: _Candidate, time: float, needed: int) -> bool:
-        key, known, lasted = rival.vote.key, self.key, time - rival.since + 1e-6
+    def _has_won(self, rival: _Candidate, time: float) -> bool:
+        key, known, lasted = rival.vote.key, self.key, rival.until - rival.since + 1e-6
         new, usual = rival.vote.tally(key).confidence, self.vote.tally(known).confidence
         if self.was_covered_over() and is_piece(key, known):
             return False
@@ -244,10 +247,9 @@ class Track:
             return False
         if is_double(key, known) and new < min(usual, CLEAR):
             return False
-        # Blur makes one number of another, so faint readings have to add up to clear ones.
+        # Blur makes one number of another for a while.
         is_faint = new < CLEAR and (is_number(key) or is_misreading(key, known))
-        enough = is_faint * needed * odds_of(max(usual, CLEAR))
-        return lasted >= CHANGE_SECONDS and rival.vote.tally(key).weight >= enough
+        return lasted >= (WAIT_SECONDS if is_faint else CHANGE_SECONDS)
 
 
 def _letters(key: str) -> int:

@@ -38,10 +38,10 @@ DOUBLE_OVERLAP = 0.4  # of the smaller box
 MAX_SPELLINGS = 8
 PIECE_WEIGHT = 0.05  # of a piece of a much longer reading that is about as sure
 NO_TEXT_VOTES = 1.0  # so that a few weak readings are not unanimous
-VOTE_CALIBRATION = (-3.07, 1.0, 3.76)  # from `python -m benchmarks.tracking FOLDER --fit`
+VOTE_CALIBRATION = (-1.26, 0.52, 2.68)  # from `benchmarks.tracking --fit`, on pans and approaches
 
 # `appeared` comes at once when sure, and after a wait for a better view when less so.
-SURE_AT_ONCE, SURE_AFTER_WAIT, WAIT_SECONDS = 0.8, 0.5, 0.5
+SURE_AT_ONCE, SURE_AFTER_WAIT, WAIT_SECONDS = 0.8, 0.6, 0.5
 GROWTH = 1.15  # in height, which starts the wait again, as a new leader in the vote does
 READING_SECONDS = 0.75  # on a slow source, the frames of this long are enough readings
 NEIGHBOUR_CONFIDENCE = 0.4  # of a word that is not yet announced, to count in a line
@@ -56,7 +56,7 @@ UNANNOUNCED_SECONDS = 0.4  # nobody has heard of it, so it can go sooner
 IN_VIEW_SECONDS = 0.15  # a word missed for a frame or two is still shown
 
 # Watchlists
-FIT_CALIBRATION = (-0.25, 0.57)  # from `python -m benchmarks.patterns DATA`
+FIT_CALIBRATION = (0.22, 0.41)  # from `python -m benchmarks.patterns DATA`
 
 # Signs
 SIGN_SETTLE_SECONDS = 0.1  # without news from any word, since they are announced frames apart

@@ -31,11 +31,6 @@ class Tally:
 _NO_VOTES = Tally()
 
 
-def odds_of(confidence: float) -> float:
-    """Nearly the odds of being right, so that one clear view beats many blurred ones."""
-    return (confidence + 0.01) / (1.1 - confidence)
-
-
 class TextVote:
     def __init__(self) -> None:
         self.text = self.key = ""
@@ -53,13 +48,16 @@ class TextVote:
             weakest = min(tallies, key=lambda key: tallies[key].weight)
             del tallies[weakest], self._spellings[weakest]
         tally, spellings = tallies.setdefault(key, Tally()), self._spellings[key]
-        weight = odds_of(confidence)
+        # Nearly the odds of being right, so that one clear view beats many blurred ones.
+        weight = (confidence + 0.01) / (1.1 - confidence)
         self.count += 1
         tally.count += 1
         tally.weight += weight
         tally.confidence += (confidence - tally.confidence) * weight / tally.weight
         if reading.text in spellings or len(spellings) < MAX_SPELLINGS:
-            spellings[reading.text] = spellings.get(reading.text, 0) + weight * (not reading.joined)
+            # A code's confidence leaves out the doubt about its separators.
+            share = 0 if reading.joined else min(reading.certainties.tolist(), default=1)
+            spellings[reading.text] = spellings.get(reading.text, 0) + weight * share
         if tally.best is None or confidence > tally.best.confidence:
             tally.best = reading
         if reading.text != self.text:

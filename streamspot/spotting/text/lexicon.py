@@ -19,7 +19,7 @@ from streamspot.text import is_number, may_be_misread, plain
 
 MAX_WORDS, MAX_CANDIDATES, MAX_EDITS = 2_000_000, 12, 4
 # Weights of the evidence in `Lexicon.best`, from `python -m benchmarks.lexicons --fit`.
-CALIBRATION = (0.34, 1.69, -0.16, 2.01, 0.85, 2.69, -0.06)
+CALIBRATION = (0.07, 1.79, -0.15, 2.05, 1.01, 2.86, -0.07)
 _WORD = re.compile(r'(?:[^\s,;"]|(?<=\d),(?=\d))+')
 _PARTS = re.compile(r"(?is)(\W*)(.*?)((?:'s)?\W*)")
 
