@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -187,8 +186,8 @@ class Pipeline(MessageIterator):
                 group.found.end()
                 raise
             for name in group.names:
-                decode = partial(self._decode, name, sources[name], group.decoded)
-                self._decoders.append(_started(f"decode {name}", decode))
+                arguments = name, sources[name], group.decoded
+                self._decoders.append(_started(f"decode {name}", self._decode, *arguments))
 
     def _wind_down(self) -> None:
         self.stop()

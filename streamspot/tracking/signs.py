@@ -58,9 +58,10 @@ class SignTrack:
 
     def is_small_print(self, word: Track) -> bool:
         """Whether a new word is like the state's name on a plate, which is legible only later."""
-        codes = [other.last_box[3] for other in self.words if is_code(self.text)]
-        is_small = word.last_box[3] * LINE_HEIGHT_RATIO < max(codes, default=0)
-        return is_small and word not in self.words and not any(map(str.isdigit, word.text))
+        if word in self.words or any(map(str.isdigit, word.text)) or not is_code(self.text):
+            return False
+        tallest = max(other.last_box[3] for other in self.words)
+        return bool(word.last_box[3] * LINE_HEIGHT_RATIO < tallest)
 
     def has_lost_value(self, word: Track) -> bool:
         """Whether a word that is lost was a number of it, and the rest of it is still seen."""

@@ -21,10 +21,11 @@ def split_as_tracked(
 ) -> Sequence[Reading]:
     """`places` are where the tracks are expected."""
     count, shared = len(tracks), overlaps(places, boxes_in(readings)) > DOUBLE_OVERLAP
-    if all(len(set(side)) == len(side) for side in map(np.ndarray.tolist, shared.nonzero())):
+    shared &= shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) > 2  # not one to one
+    if not shared.any():
         return readings
     links = np.zeros((count + len(readings),) * 2, bool)
-    links[:count, count:] = shared & (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) > 2)
+    links[:count, count:] = shared
     parts, used = [], set()
     for group in runs_of(links | links.T):
         rows = _apart(group[group < count].tolist(), tracks, places)
